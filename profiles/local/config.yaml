@@ -1,0 +1,6 @@
+# This machine. Measure jobs run one at a time, each with all the cores.
+cores: all
+keep-going: true
+scheduler: greedy
+rerun-incomplete: true
+quiet: [rules, host, reason]

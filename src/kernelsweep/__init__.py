@@ -1,0 +1,23 @@
+"""GPU parameter studies: from a grid in YAML to SLURM jobs, a verified dataset and a report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.interface import Refused, Run, Work
+
+if TYPE_CHECKING:
+    from kernelsweep.device.program import Program
+    from kernelsweep.measure.answer import solve
+    from kernelsweep.store.cube import cube, open
+
+__all__ = ["KernelsweepError", "Program", "Refused", "Run", "Work", "cube", "open", "solve"]
+
+# Imported at first use, so that the command and each job's Snakefile start quickly.
+_HOMES = {"Program": "device.program", "solve": "measure.answer", "cube": "store.cube", "open": "store.cube"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kernelsweep' has no attribute {name!r}")
+    return getattr(import_module(f"kernelsweep.{_HOMES[name]}"), name)

@@ -1,0 +1,125 @@
+"""The `kernelsweep` command. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import sys
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kernelsweep.errors import KernelsweepError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+@app.callback()
+def _about() -> None:
+    """GPU parameter studies: which settings are fastest, how does that scale, and why?"""
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def run(context: typer.Context, file: Annotated[Path, typer.Argument(help="The config.")]) -> None:
+    """Run a config's studies, with results/ under the current folder.
+
+    What follows FILE goes to snakemake: -n, --profile slurm, --cores 4, --config study=NAME, datasets.
+    """
+    from kernelsweep.study.config import parse
+    from kernelsweep.study.document import Document
+    from kernelsweep.study.source import HOME
+
+    parse(Document.read(file))  # Before Snakemake reads it, whose errors do not name the line.
+    options = [
+        word
+        for option in context.args
+        for word in (option.split("=", 1) if option.startswith("--profile=") else [option])
+    ]
+    if "--profile" not in options and "SNAKEMAKE_PROFILE" not in os.environ:
+        options = ["--profile", "local", *options]
+    for i, (flag, name) in enumerate(pairwise(options)):
+        if flag == "--profile" and name in ("local", "slurm") and not Path(name).exists():
+            own = Path("profiles", name)
+            options[i + 1] = str(own if own.is_dir() else HOME / own)
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "snakemake",
+        "--configfile",
+        str(file),
+        "--snakefile",
+        str(HOME / "Snakefile"),
+    ]
+    os.execv(sys.executable, [*command, *options])
+
+
+@app.command()
+def solve(
+    kernel: Annotated[str, typer.Argument(help="A kernel's name, or its path.")],
+    axes: Annotated[list[str] | None, typer.Argument(metavar="[AXIS=VALUE]...", show_default=False)] = None,
+    target: Annotated[
+        str | None, typer.Option(help="gpu or cpu; by default the GPU where there is one.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the answer as netCDF.")] = None,
+) -> None:
+    """Run one point in the foreground and give its answer."""
+    given: dict[str, str] = {}
+    for setting in axes or ():
+        name, equals, value = setting.partition("=")
+        if not equals or name == "target":
+            raise KernelsweepError(f"expected AXIS=VALUE or --target NAME, not {setting!r}")
+        if name in given:
+            raise KernelsweepError(f"the axis {name!r} is given twice")
+        given[name] = value
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise KernelsweepError(f"cannot write {output}: give a file in a folder that exists")
+
+    from kernelsweep.files import replacing
+    from kernelsweep.measure import answer
+
+    dataset = answer.solve(kernel, target=target, **given)
+    for label, variable in dataset.data_vars.items():
+        shape = ", ".join(f"{dimension}: {length}" for dimension, length in variable.sizes.items())
+        print(
+            f"{label} = {variable.item()!r}" if variable.ndim == 0 else f"{label}: {variable.dtype} ({shape})"
+        )
+    if output:
+        with replacing(output) as scratch:
+            dataset.to_netcdf(scratch, engine="netcdf4")
+        print(f"wrote {output}")
+
+
+@app.command()
+def kernels(
+    names: Annotated[list[str] | None, typer.Argument(help="Only these names or paths.")] = None,
+) -> None:
+    """List the kernels and their axes."""
+    from kernelsweep.study.describe import describe
+    from kernelsweep.study.source import Source, locate, named_kernels
+
+    for name in names or named_kernels():
+        try:
+            schema = describe(Source.read(locate(name, Path.cwd())))
+        except KernelsweepError as error:
+            if names:
+                raise
+            print(f"{name}: {error}\n")  # One broken kernel must not hide the others.
+            continue
+        print(f"{name} ({', '.join(schema.backends)}): {schema.summary}")
+        for axis in schema.axes.values():
+            having = [backend for backend, axes in schema.backends.items() if axis.name in axes]
+            role = axis.role + (f", {having[0]} only" if len(having) < len(schema.backends) else "")
+            default = "no default" if axis.required else f"default {axis.default}"
+            print(f"  {axis.name:<18} {role:<18} {axis.summary()}; {default}")
+            if axis.description:
+                print(f"  {'':<37} {axis.description}")
+        print()
+
+
+def main() -> None:
+    try:
+        app()
+    except KernelsweepError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,52 @@
+"""A kernel's result: an array or a number, or tuples, lists and dicts of them, on the host or a device."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+# As bytes, a NaN of every floating-point type, and -1 or the maximum of every integer type.
+POISON = 0xFF
+
+
+def on_device(value: Any) -> bool:
+    return hasattr(value, "__cuda_array_interface__")
+
+
+def map_leaves(function: Callable[[Any], Any], result: Any) -> Any:
+    if isinstance(result, Mapping):
+        return {key: map_leaves(function, value) for key, value in result.items()}
+    if isinstance(result, tuple | list):
+        items = [map_leaves(function, value) for value in result]
+        return getattr(result, "_make", type(result))(items)
+    return function(result)
+
+
+def leaves(result: Any) -> Iterator[Any]:
+    if isinstance(result, Mapping | tuple | list):
+        for value in result.values() if isinstance(result, Mapping) else result:
+            yield from leaves(value)
+    else:
+        yield result
+
+
+def to_host(result: Any) -> Any:
+    return map_leaves(_fetch, result)
+
+
+def _fetch(value: Any) -> Any:
+    if not on_device(value):
+        return value
+    import cupy
+
+    return cupy.asnumpy(cupy.asarray(value), order="A")
+
+
+def poison_host(result: Any) -> None:
+    for leaf in leaves(result):
+        if isinstance(leaf, np.ndarray) and leaf.flags.writeable and not leaf.dtype.hasobject:
+            leaf[...] = poison_value(leaf.dtype)
+
+
+def poison_value(dtype: np.dtype[Any]) -> Any:
+    return np.full(dtype.itemsize, POISON, np.uint8).view(dtype)[0]

@@ -1,0 +1,65 @@
+"""What measuring needs of a device, whichever back end it has."""
+
+import platform
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+_LIBRARIES = ("kernelsweep", "numpy", "numba", "numba-cuda", "cupy-cuda12x", "cupy-cuda13x")
+
+
+@dataclass
+class Activity:
+    """What a kernel did while it was watched."""
+
+    compile_seconds: float = 0
+    # For each CUDA program: its registers, local_bytes, spill_bytes, shared_bytes and occupancy.
+    launches: list[dict[str, float]] = field(default_factory=list)
+
+
+class Device(ABC):
+    name: str
+    cache_bytes: int
+    arch: str | None = None
+
+    @abstractmethod
+    def flush_cache(self) -> None:
+        """Evicts what a kernel left in the cache. It reads, since a write would leave lines to write back."""
+
+    @abstractmethod
+    def measure_ceilings(self) -> dict[str, float]: ...
+
+    @abstractmethod
+    def watch(self) -> AbstractContextManager[Activity]: ...
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    @abstractmethod
+    def scrub(self, result: Any) -> None:
+        """Overwrites a finished point's result, which the next point could otherwise pass off as its own."""
+
+    def release_memory(self) -> None:  # noqa: B027
+        """Overwrites and frees what a finished point allocated."""
+
+    def is_healthy(self) -> bool:
+        return True
+
+    def is_out_of_memory(self, error: BaseException) -> bool:
+        return isinstance(error, MemoryError)
+
+    def state(self) -> dict[str, Any]:
+        """Clocks and throttling at this moment."""
+        return {}
+
+    def facts(self) -> dict[str, Any]:
+        """What is recorded with every point."""
+        versions = [f"python {platform.python_version()}"]
+        for library in _LIBRARIES:
+            try:
+                versions.append(f"{library} {version(library)}")
+            except PackageNotFoundError:
+                continue
+        return {"device": self.name, "cache_bytes": self.cache_bytes, "versions": ", ".join(versions)}

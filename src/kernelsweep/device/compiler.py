@@ -1,0 +1,85 @@
+"""From a numba function to a cubin and the compiler's report on it. Needs no GPU."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distributions
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+_TOOLCHAIN = re.compile(r"numba|llvmlite|cuda.core|nvidia.(nvvm|nvjitlink|cuda.nvcc)")
+
+
+@dataclass(frozen=True)
+class Resources:
+    entry: str
+    registers: int
+    local_bytes: int
+    spill_bytes: int
+    shared_bytes: int
+
+
+@cache
+def toolchain() -> list[str]:
+    """The versions that decide what the compiler makes."""
+    found = ((package.name, package) for package in distributions())
+    return sorted({f"{name} {package.version}" for name, package in found if _TOOLCHAIN.match(name or "")})
+
+
+def argument_types(signature: str) -> tuple[Any, ...]:
+    from numba.core.sigutils import normalize_signature
+
+    return tuple(normalize_signature(f"void({signature})")[0])
+
+
+def compile_cubin(
+    function: Callable[..., None],
+    signature: str,
+    arch: str,
+    *,
+    fastmath: bool,
+    launch_bounds: int | tuple[int, ...] | None,
+    max_registers: int | None,
+) -> tuple[bytes, Resources]:
+    from cuda.core import Linker, LinkerOptions, ObjectCode
+    from numba import cuda
+
+    capability = divmod(int(arch.removeprefix("sm_")), 10)
+    # numba-cuda asks the current device for its architecture when it meets a call to another function.
+    device = SimpleNamespace(compute_capability=capability)
+    with patch("numba.cuda.dispatcher.get_current_device", lambda: device):
+        intermediate, _ = cuda.compile(
+            function,
+            argument_types(signature),
+            device=False,
+            abi="numba",
+            cc=capability,
+            output="ltoir",  # Link-time optimisation takes fewer registers than linking PTX.
+            fastmath=fastmath,
+            launch_bounds=launch_bounds,
+        )
+    options = LinkerOptions(
+        arch=arch,
+        link_time_optimization=True,
+        max_register_count=max_registers,
+        ptxas_options=["-v"],
+        no_cache=True,  # The driver's cache would give the cubin without the report.
+    )
+    linker = Linker(ObjectCode.from_ltoir(intermediate), options=options)
+    cubin = bytes(linker.link("cubin").code)
+    return cubin, read_report(linker.get_info_log())
+
+
+def read_report(log: str) -> Resources:
+    """What `ptxas -v` printed."""
+    entry = re.search(r"Compiling entry function '([^']+)'", log)
+    registers = re.search(r"Used (\d+) registers", log)
+    if not entry or not registers:
+        raise RuntimeError(f"the linker gave no resource report:\n{log}")
+
+    def most(what: str) -> int:
+        return max(map(int, re.findall(rf"(\d+) bytes {what}", log)), default=0)
+
+    return Resources(entry[1], int(registers[1]), most("stack frame"), most("spill stores"), most("smem"))

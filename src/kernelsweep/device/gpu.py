@@ -1,0 +1,167 @@
+"""The job's GPU, as a device. Importing this needs the CUDA packages."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+from unittest.mock import patch
+
+import cupy
+import numpy as np
+from cupy.cuda import runtime
+from numba.cuda.dispatcher import _Kernel
+
+from kernelsweep.device import probes
+from kernelsweep.device.arrays import POISON, leaves, on_device, poison_host, poison_value
+from kernelsweep.device.base import Activity, Device
+from kernelsweep.device.compile_time import compiling, counting_compilation
+from kernelsweep.device.nvml import Monitor
+from kernelsweep.device.streams import Event
+from kernelsweep.interface import Refused
+
+_OUT_OF_MEMORY = 2  # The code in both the driver and the runtime.
+_CEILING_BYTES = 2**32
+
+
+class Gpu(Device):
+    def __init__(self) -> None:
+        start = time.perf_counter()
+        runtime.free(0)  # Creates the context.
+        self.context_seconds = time.perf_counter() - start
+        self._device = cupy.cuda.Device()
+        self.name = runtime.getDeviceProperties(self._device.id)["name"].decode()
+        self.arch = f"sm_{self._device.compute_capability}"
+        self.cache_bytes = self._device.attributes["L2CacheSize"]
+        self._monitor = Monitor(self._device.pci_bus_id)
+        self._sink = cupy.empty(1, "float32")
+        self._sizes: dict[int, int] = {}
+        self._allocator = cupy.cuda.PythonFunctionAllocator(self._malloc, self._free)
+        self._pool = cupy.cuda.MemoryPool(self._allocator.malloc)
+        self.allocations = 0
+        cupy.cuda.set_allocator(self._allocate)
+
+    def _allocate(self, size: int) -> Any:
+        self.allocations += 1
+        return self._pool.malloc(size)
+
+    def _malloc(self, size: int, _: int) -> int:
+        pointer: int = runtime.malloc(size)
+        self._sizes[pointer] = size
+        return pointer
+
+    def _free(self, pointer: int, _: int) -> None:
+        runtime.memset(pointer, POISON, self._sizes.pop(pointer))
+        runtime.free(pointer)
+
+    def release_memory(self) -> None:
+        self._pool.free_all_blocks()
+
+    def scrub(self, result: Any) -> None:
+        poison_host(result)
+        for array in device_arrays(result):
+            with compiling():
+                array.fill(poison_value(array.dtype))
+
+    def synchronize(self) -> None:
+        runtime.deviceSynchronize()
+
+    def is_healthy(self) -> bool:
+        """An illegal access poisons the context: every later call fails."""
+        try:
+            self.synchronize()
+        except runtime.CUDARuntimeError:
+            return False
+        return True
+
+    def is_out_of_memory(self, error: BaseException) -> bool:
+        code = getattr(error, "status", getattr(error, "code", None))
+        from_cuda = type(error).__name__.casefold().startswith("cuda") and code == _OUT_OF_MEMORY
+        return super().is_out_of_memory(error) or from_cuda or type(error).__name__ == "OutOfMemoryError"
+
+    def state(self) -> dict[str, Any]:
+        return self._monitor.state()
+
+    def facts(self) -> dict[str, Any]:
+        facts = super().facts()
+        major, minor = divmod(runtime.runtimeGetVersion() // 10, 100)
+        versions = f"driver {self._monitor.driver}, CUDA {major}.{minor}, {facts['versions']}"
+        return facts | {"versions": versions, "context_seconds": self.context_seconds}
+
+    def reader(self, values: Any) -> Callable[[], None]:
+        """A launch that reads the whole tiles of a float32 array and does nothing else."""
+        return probes.READ.bind(values.size // probes.READ_TILE, probes.BLOCK, values, self._sink)
+
+    @cached_property
+    def _flush(self) -> Callable[[], None]:
+        return self.reader(cupy.zeros(2 * self.cache_bytes // 4, "float32"))
+
+    def flush_cache(self) -> None:
+        self._flush()
+
+    def measure_ceilings(self) -> dict[str, float]:
+        size = 2 ** int(math.log2(min(_CEILING_BYTES, self._device.mem_info[0] / 3)))
+        values, out = cupy.empty(size // 4, "float32"), cupy.empty(size // 4, "float32")
+        _fill_with_noise(values)
+        copy = probes.COPY.bind(values.size // probes.COPY_TILE, probes.BLOCK, values, out)
+        ceilings = {"ceiling_read": size / _fastest(self.reader(values))}
+        ceilings["ceiling_copy"] = 2 * size / _fastest(copy)
+        for precision, program in probes.MULTIPLY_ADD.items():
+            blocks = 16 * program.resident_blocks(probes.BLOCK)
+            operations = 2 * probes.CHAINS * probes.ROUNDS * blocks * probes.BLOCK
+            launch = program.bind(blocks, probes.BLOCK, 0.7, self._sink)
+            ceilings[f"ceiling_{precision}"] = operations / _fastest(launch)
+        return ceilings
+
+    @contextmanager
+    def watch(self) -> Iterator[Activity]:
+        """Also notes the resources of plain `numba.cuda.jit` kernels, and why one cannot launch."""
+        activity = Activity()
+        launch = _Kernel.launch
+        most_threads = self._device.attributes["MaxThreadsPerMultiProcessor"]
+
+        def watched(kernel: Any, args: Any, grid: Any, block: Any, stream: Any = 0, shared: int = 0) -> None:
+            with compiling():
+                function = kernel._codelibrary.get_cufunc()
+            threads, limits = math.prod(block), function.attrs
+            try:
+                launch(kernel, args, grid, block, stream, shared)
+            except Exception as error:
+                if type(error).__name__ != "CUDAError" or not self.is_healthy():
+                    raise
+                shape = f"{grid} blocks of {threads} threads (at most {limits.maxthreads})"
+                raise Refused(
+                    f"cannot launch {shape} with {shared} bytes of shared memory: {error}"
+                ) from None
+            blocks = function.kernel.occupancy.max_active_blocks_per_multiprocessor(threads, shared)
+            used = {
+                "registers": limits.regs,
+                "local_bytes": limits.local,
+                "shared_bytes": limits.shared + shared,
+            }
+            activity.launches.append(used | {"occupancy": blocks * threads / most_threads})
+
+        with counting_compilation(activity), patch.object(_Kernel, "launch", watched):
+            yield activity
+
+
+def device_arrays(result: Any) -> list[Any]:
+    return [cupy.asarray(leaf) for leaf in leaves(result) if on_device(leaf)]
+
+
+def _fill_with_noise(values: Any) -> None:
+    """Zeros can move faster than real data."""
+    noise = cupy.asarray(np.random.default_rng(0).random(2**20, dtype="float32"))
+    values.reshape(-1, noise.size)[:] = noise
+
+
+def _fastest(launch: Callable[[], None], repeats: int = 8) -> float:
+    marks = [Event() for _ in range(repeats + 1)]
+    launch()
+    for mark in marks:
+        mark.record()
+        launch()
+    runtime.deviceSynchronize()
+    return min(end.seconds_since(start) for start, end in pairwise(marks))

@@ -1,0 +1,63 @@
+"""The few GPU instructions that numba lacks. Kernels may import them."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+VECTOR_BYTES = 16
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, at: int, element: Any) -> Any:
+    """Of the `values[at + 1]`-th `element` in the array `values[at]`."""
+    data = context.make_array(signature.args[at])(context, builder, values[at]).data
+    index = context.cast(builder, values[at + 1], signature.args[at + 1], types.intp)
+    return builder.gep(builder.bitcast(data, element.as_pointer()), [index])
+
+
+def _lanes(array: Any) -> int:
+    return int(VECTOR_BYTES * 8 // array.dtype.bitwidth)
+
+
+@intrinsic
+def load_vector(_: Any, array: Any, index: Any) -> Any:
+    """The `index`-th 16 bytes of an aligned array, in one load: four float32, or two float64."""
+    lanes = _lanes(array)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(context.get_value_type(array.dtype), lanes)
+        address = _address(context, builder, signature, values, 0, vector)
+        loaded = builder.load(address, align=VECTOR_BYTES, typ=vector)
+        parts = [builder.extract_element(loaded, ir.IntType(32)(lane)) for lane in range(lanes)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(array.dtype, lanes)(array, index), generate
+
+
+@intrinsic
+def store_vector(_: Any, array: Any, index: Any, parts: Any) -> Any:
+    """Writes what `load_vector` gives, in one store."""
+    lanes = _lanes(array)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = ir.VectorType(context.get_value_type(array.dtype), lanes)
+        whole = vector(ir.Undefined)
+        for lane in range(lanes):
+            whole = builder.insert_element(
+                whole, builder.extract_value(values[2], lane), ir.IntType(32)(lane)
+            )
+        builder.store(whole, _address(context, builder, signature, values, 0, vector), align=VECTOR_BYTES)
+
+    return types.void(array, index, types.UniTuple(array.dtype, lanes)), generate
+
+
+@intrinsic
+def nanoseconds(_: Any) -> Any:
+    """The device's wall clock."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        read = ir.InlineAsm(ir.FunctionType(ir.IntType(64), []), "mov.u64 $0, %globaltimer;", "=l", True)
+        return builder.call(read, [])
+
+    return types.int64(), generate

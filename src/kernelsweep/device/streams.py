@@ -1,0 +1,64 @@
+"""Events and graph capture on CuPy's current stream."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import cupy
+from cuda.bindings import driver
+
+
+class CaptureError(Exception):
+    """A graph would not hold all the work of this function."""
+
+
+def _checked(reply: tuple[Any, ...]) -> tuple[Any, ...]:
+    if reply[0] != driver.CUresult.CUDA_SUCCESS:
+        raise cupy.cuda.driver.CUDADriverError(int(reply[0]))
+    return reply[1:]
+
+
+class Event:
+    def __init__(self) -> None:
+        self._event = cupy.cuda.Event()
+
+    def record(self) -> None:
+        stream = cupy.cuda.get_current_stream()
+        if stream.ptr and stream.is_capturing():
+            # Without this flag, an event in a graph only orders the nodes and takes no time stamp.
+            external = driver.CUevent_record_flags.CU_EVENT_RECORD_EXTERNAL
+            _checked(driver.cuEventRecordWithFlags(self._event.ptr, stream.ptr, external))
+        else:
+            self._event.record(stream)
+
+    @property
+    def done(self) -> bool:
+        return bool(self._event.done)
+
+    def seconds_since(self, start: "Event") -> float:
+        return float(cupy.cuda.get_elapsed_time(start._event, self._event)) / 1e3
+
+
+def capture(enqueue: Callable[[], object]) -> Callable[[], None]:
+    """Records what `enqueue` launches, and gives a function that replays it.
+
+    The stream is a blocking one on purpose. A launch on the default stream then breaks the capture,
+    where it would otherwise run at once and be missing from the graph.
+    """
+    stream = cupy.cuda.Stream(non_blocking=False)
+    with stream:
+        stream.begin_capture()
+        try:
+            enqueue()
+        except Exception as error:
+            with suppress(Exception):
+                stream.end_capture()
+            raise CaptureError from error
+        try:
+            graph = stream.end_capture()
+        except cupy.cuda.runtime.CUDARuntimeError as error:
+            raise CaptureError from error
+    if not _checked(driver.cuGraphGetNodes(graph.graph))[1]:
+        raise CaptureError("nothing was launched")
+    replay: Callable[[], None] = graph.launch
+    return replay

@@ -1,0 +1,129 @@
+"""Runs one point in this process, for its answer and not its time."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from platformdirs import user_cache_path
+
+from kernelsweep.device import program
+from kernelsweep.device.arrays import to_host
+from kernelsweep.device.cores import available_cores
+from kernelsweep.device.nvml import has_gpu
+from kernelsweep.errors import KernelsweepError, unknown
+from kernelsweep.measure.devices import require_gpu
+from kernelsweep.measure.problem import make_inputs
+from kernelsweep.study.axes import Axis, Schema, Value
+from kernelsweep.study.config import DEFAULT_CONFIG, parse
+from kernelsweep.study.document import Document
+from kernelsweep.study.grid import check_file
+from kernelsweep.study.kernel import Kernel
+from kernelsweep.study.points import default_target
+from kernelsweep.study.source import Source, locate
+
+
+def solve(kernel: str | Path, /, *, target: str | None = None, **axes: Any) -> xr.Dataset:
+    """The answer of one point of `kernel`, which is a name or a path.
+
+    Axes left out take their defaults. An axis that takes a file also takes an array.
+    `target` is "gpu" or "cpu"; by default, the GPU where there is one.
+    """
+    source = Source.read(locate(str(kernel), Path.cwd()))
+    loaded = Kernel.load(source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin)
+    schema = loaded.schema
+    backend = _backend(target or default_target(schema, has_gpu()))
+    if backend not in schema.backends:
+        raise KernelsweepError(f"{source.origin.stem} has no `{backend}` function")
+    values, arrays = _typed(schema, backend, axes)
+    arguments = loaded.arguments(backend, values, Path.cwd()) | arrays
+
+    if backend == "cuda":
+        require_gpu()
+    program.cache.source = loaded.digest
+    with _threads(arguments.get("threads") if backend == "cpu" else None):
+        data = make_inputs(loaded, arguments)
+        run = loaded.set_up(backend, data, arguments)
+        if run.reset:
+            run.reset()
+        result = run.call()
+    if backend == "cuda":
+        import cupy
+
+        cupy.cuda.runtime.deviceSynchronize()
+    result = to_host(result)
+
+    answer = loaded.call("answer", result, data, axes=arguments) if loaded.has("answer") else result
+    dataset = answer if isinstance(answer, xr.Dataset) else _as_dataset(answer)
+    settings = {name: str(v) if isinstance(v, bool) else v for name, v in values.items() if v is not None}
+    dataset.attrs = {"kernel": source.origin.stem, "backend": backend} | settings | dataset.attrs
+    return dataset
+
+
+def _backend(target: str) -> str:
+    known = {"gpu": "cuda", "cpu": "cpu"}
+    if target not in known and DEFAULT_CONFIG.exists():
+        known |= {name: own.backend for name, own in parse(Document.read(DEFAULT_CONFIG)).targets.items()}
+    if target not in known:
+        raise KernelsweepError(unknown("target", target, known))
+    return known[target]
+
+
+def _typed(schema: Schema, backend: str, given: dict[str, Any]) -> tuple[dict[str, Value], dict[str, Any]]:
+    """The back end's axes as typed values, and apart from them those given as arrays."""
+    axes = schema.backends[backend]
+    values = {name: axis.default for name, axis in axes.items() if not axis.required}
+    arrays = {}
+    for name, value in given.items():
+        if name not in schema.axes:
+            raise KernelsweepError(unknown("axis", name, schema.axes))
+        axis = axes.get(name) or schema.axes[name]
+        if axis.takes_files and not isinstance(value, str | Path | None):
+            arrays[name] = np.array(to_host(value))  # A copy, which the kernel may change.
+            values.pop(name, None)
+        else:
+            values[name] = _convert(axis, value)
+    for name in axes.keys() - values.keys() - arrays.keys():
+        raise KernelsweepError(f"the axis {name!r} has no default, so it needs a value")
+    return {name: value for name, value in values.items() if name in axes}, arrays
+
+
+def _convert(axis: Axis, given: Any) -> Value:
+    try:
+        value = axis.convert(given)
+        if axis.is_file(value):
+            check_file(axis, Path(), str(value))
+    except ValueError as error:
+        raise KernelsweepError(f"{axis.name}: {error}") from None
+    return value
+
+
+@contextmanager
+def _threads(count: int | None) -> Iterator[None]:
+    if count is None:
+        yield
+        return
+    import numba
+    from threadpoolctl import threadpool_limits
+
+    if count > (most := min(available_cores(), numba.config.NUMBA_NUM_THREADS)):
+        raise KernelsweepError(f"threads: {count} threads need as many cores, and this process has {most}")
+    before = numba.get_num_threads()
+    numba.set_num_threads(count)
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        numba.set_num_threads(before)
+
+
+def _as_dataset(result: Any) -> xr.Dataset:
+    if isinstance(result, tuple):
+        names = getattr(result, "_fields", [f"result_{i}" for i in range(len(result))])
+        result = dict(zip(names, result, strict=True))
+    parts = result if isinstance(result, Mapping) else {"result": result}
+    return xr.Dataset(
+        {name: ([f"{name}_dim_{i}" for i in range(np.ndim(part))], part) for name, part in parts.items()}
+    )

@@ -1,0 +1,156 @@
+"""Measures one point: set up, call, check, time, check again."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, cast
+
+from kernelsweep.device.arrays import to_host
+from kernelsweep.device.base import Activity, Device
+from kernelsweep.interface import Run, Work, check_label
+from kernelsweep.measure import check
+from kernelsweep.measure.problem import Problem
+from kernelsweep.measure.sampling import Timing, interval, sample
+from kernelsweep.measure.timer import Timed, host_timer
+from kernelsweep.study.kernel import Kernel
+from kernelsweep.variables import METRIC_PREFIX, STAGE_PREFIX
+
+if TYPE_CHECKING:
+    from kernelsweep.device.gpu import Gpu
+
+_DRIFTS = "If run() builds on its last result, give Run a `reset`, or say that it is `stateful`."
+
+
+class Wrong(Exception):
+    """The result is not the reference's."""
+
+
+@dataclass
+class Trial:
+    """`record` fills as the steps succeed, so a point that fails keeps what was learned before."""
+
+    kernel: Kernel
+    backend: str
+    device: Device
+    problem: Problem
+    axes: dict[str, Any]
+    cold: bool
+    deadline: float
+    record: dict[str, Any] = field(default_factory=dict)
+    result: Any = None
+
+    def measure(self) -> None:
+        run = self._first_call()
+        fetched = self._clocked("fetch_seconds", Activity(), lambda: to_host(self.result))
+        self._verify(fetched)
+        work = self._describe(fetched)
+
+        judged = self.problem.checked and not run.stateful
+        timing, timer = self._time(Timed.whole(run, self.cold), self.problem.best_seconds, judged)
+        state = self.device.state()
+        if judged:
+            if run.reset:
+                run.reset()
+            self.result = run.call()
+            self.device.synchronize()
+            try:
+                self._verify(to_host(self.result))
+            except Wrong as error:
+                raise Wrong(f"right at first, but wrong after timing: {error}. {_DRIFTS}") from None
+        stages = {name: self._time(Timed.stage(run, name, self.cold))[0].median for name in run.stages}
+
+        seconds, (low, high) = timing.median, interval(timing.samples)
+        self.problem.best_seconds = min(self.problem.best_seconds, seconds)
+        self.record |= state | {f"{STAGE_PREFIX}{name}": value for name, value in stages.items()}
+        self.record |= {"seconds": seconds, "seconds_low": low, "seconds_high": high, "timer": timer}
+        self.record |= {"sample_seconds": timing.samples, "stop_reason": timing.stop_reason}
+        for rate, amount in (("throughput", work.items), ("bandwidth", work.bytes)):
+            if amount is not None:
+                self.record[rate] = float(amount) / seconds
+        if self.problem.checked:
+            self.record["status"] = "ok"
+        else:
+            self.record |= {"status": "unchecked", "message": "the kernel has no reference"}
+
+    def _first_call(self) -> Run:
+        self.problem.poison_free_memory()
+        # A GPU variant only uploads its inputs, so it is spared the copy.
+        data = self.problem.view() if self.backend == "cuda" else self.problem.copy()
+        with self.device.watch() as activity:
+            run: Run = self._clocked(
+                "setup_seconds", activity, lambda: self.kernel.set_up(self.backend, data, self.axes)
+            )
+            if run.reset:
+                run.reset()
+                self.device.synchronize()
+            self.result = self._clocked("first_call_seconds", activity, run.call)
+        self.record["compile_seconds"] = activity.compile_seconds
+        for name in {name for launch in activity.launches for name in launch}:
+            worst = min if name == "occupancy" else max
+            self.record[name] = worst(launch[name] for launch in activity.launches if name in launch)
+        return run
+
+    def _clocked(self, name: str, activity: Activity, step: Callable[[], Any]) -> Any:
+        compiling, start = activity.compile_seconds, time.perf_counter()
+        outcome = step()
+        self.device.synchronize()
+        self.record[name] = time.perf_counter() - start - (activity.compile_seconds - compiling)
+        return outcome
+
+    def _error_and_limit(self, fetched: Any) -> tuple[float, float]:
+        kernel, expected = self.kernel, self.problem.expected
+        if kernel.has("check"):
+            error = kernel.call("check", fetched, expected, axes=self.axes)
+        else:
+            error = check.distance(fetched, expected)
+        if kernel.has("error_limit"):
+            return float(error), float(kernel.call("error_limit", axes=self.axes))
+        return float(error), check.default_limit(fetched, expected)
+
+    def _verify(self, fetched: Any) -> None:
+        if not self.problem.checked:
+            return
+        try:
+            error, limit = self._error_and_limit(fetched)
+        except check.Mismatch as mismatch:
+            raise Wrong(str(mismatch)) from None
+        if not error <= self.record.get("error", -1):
+            self.record |= {"error": error, "error_limit": limit}
+        if error != error:
+            raise Wrong("the result or the reference holds NaN")
+        if error > limit:
+            raise Wrong(f"the error is {error:.3g}, over the limit of {limit:.3g}")
+
+    def _is_right(self, result: Any) -> bool:
+        error, limit = self._error_and_limit(to_host(result))
+        return error <= limit
+
+    def _describe(self, fetched: Any) -> Work:
+        """Records the kernel's own account of the point: its work and its metrics."""
+        work = Work()
+        if self.kernel.has("work"):
+            work = self.kernel.call("work", self.problem.view(), axes=self.axes)
+            if not isinstance(work, Work):
+                raise TypeError(f"work() must return kernelsweep.Work, not {type(work).__name__}")
+            amounts = {"work_items": work.items, "work_bytes": work.bytes, "work_flops": work.flops}
+            self.record |= {name: float(amount) for name, amount in amounts.items() if amount is not None}
+            self.record["work_unit"] = str(work.unit)
+        if self.kernel.has("metrics"):
+            metrics = self.kernel.call("metrics", fetched, self.problem.view(), axes=self.axes)
+            for name, given in metrics.items():
+                check_label(name)
+                value, units = given if isinstance(given, tuple) else (given, "1")
+                self.record[f"{METRIC_PREFIX}{name}"] = float(value)
+                self.record.setdefault("units", {})[f"{METRIC_PREFIX}{name}"] = str(units)
+        return work
+
+    def _time(self, timed: Timed, best: float = float("inf"), judged: bool = False) -> tuple[Timing, str]:
+        if self.backend == "cuda":
+            from kernelsweep.measure.gpu_timer import Outran, gpu_timer
+
+            with suppress(Outran):  # A call may wait for the device only now and then.
+                timer = gpu_timer(cast("Gpu", self.device), timed, self._is_right if judged else None)
+                return sample(timer.batch, best, self.deadline), timer.name
+        timer = host_timer(self.device, timed)
+        return sample(timer.batch, best, self.deadline), timer.name

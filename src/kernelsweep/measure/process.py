@@ -1,0 +1,94 @@
+"""The supervisor's handle on a worker: requests with a limit on time and memory, and how it died."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from kernelsweep.errors import KernelsweepError
+
+_POLL_SECONDS = 0.05
+_MEMORY_SHARE = 0.9
+_THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_LAUNCHERS_BYTES = 400e6  # The job's Snakemake processes, and the supervisor.
+
+
+def memory_limit(cores: int) -> float:
+    """What the worker may use before SLURM, or the machine, would end the whole job."""
+    limit = float(psutil.virtual_memory().available)
+    per_node, per_core = (int(os.environ.get(f"SLURM_MEM_PER_{unit}", 0)) for unit in ("NODE", "CPU"))
+    if granted := (per_node or per_core * int(os.environ.get("SLURM_CPUS_ON_NODE", cores))) * 2**20:
+        limit = max(granted - _LAUNCHERS_BYTES, granted / 2)
+    return _MEMORY_SHARE * limit
+
+
+class WorkerProcess:
+    def __init__(self, cores: int) -> None:
+        self._memory_limit = memory_limit(cores)
+        self._connection, theirs = multiprocessing.Pipe()
+        self._process = psutil.Popen(
+            [sys.executable, "-P", "-m", "kernelsweep.measure.worker", str(theirs.fileno())],
+            stdin=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(cores)),
+        )
+        theirs.close()
+        self.alive = True
+
+    def ask(self, seconds: float, request: str, *arguments: Any) -> dict[str, Any]:
+        """The worker's reply; or, once it is dead, the `status` and `message` that say why."""
+        deadline = time.monotonic() + seconds
+        try:
+            self._connection.send((request, arguments))
+            while not self._connection.poll(_POLL_SECONDS):
+                if self._process.poll() is not None:
+                    return self._post_mortem()
+                if time.monotonic() > deadline:
+                    return self._end("timeout", f"no answer within {seconds:g} s")
+                if self._process.memory_info().rss > self._memory_limit:
+                    limit = f"{self._memory_limit / 1e6:,.0f} MB"
+                    return self._end(
+                        "out_of_memory", f"used more than the {limit} of host memory it may have"
+                    )
+            reply: dict[str, Any] = self._connection.recv()
+        except (EOFError, OSError, psutil.NoSuchProcess):
+            return self._post_mortem()
+        if reply.get("status") == "crashed":
+            self.kill()
+        return reply
+
+    def _post_mortem(self) -> dict[str, Any]:
+        with suppress(psutil.TimeoutExpired):
+            self._process.wait(5)
+        code = self._process.returncode
+        if code is None or code >= 0:
+            return self._end("crashed", f"the process exited with code {code}")
+        if -code in _INTERRUPTS:
+            raise KernelsweepError(f"the job was interrupted by {signal.Signals(-code).name}")
+        if -code == signal.SIGKILL:
+            time.sleep(1)  # If the whole job is being killed, this process goes too, and blames no point.
+            return self._end("out_of_memory", "the process got SIGKILL, as it does when memory runs out")
+        return self._end(
+            "crashed", f"the process died of {signal.Signals(-code).name}: {signal.strsignal(-code)}"
+        )
+
+    def _end(self, status: str, message: str) -> dict[str, Any]:
+        self.kill()
+        return {"status": status, "message": message}
+
+    def kill(self) -> None:
+        """Returns once the worker is gone, and so has let go of the device."""
+        self.alive = False
+        with suppress(psutil.NoSuchProcess):
+            for process in (*self._process.children(recursive=True), self._process):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        self._process.wait()
+        self._connection.close()

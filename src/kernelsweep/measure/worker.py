@@ -1,0 +1,114 @@
+"""The process in which a kernel's code runs. It answers the supervisor's requests, one at a time."""
+
+import ctypes
+import faulthandler
+import gc
+import signal
+import sys
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.interface import Refused
+from kernelsweep.measure import build
+from kernelsweep.measure.devices import ceilings, open_device
+from kernelsweep.measure.point import Trial, Wrong
+from kernelsweep.measure.problem import Problem
+from kernelsweep.study.folders import Folders
+from kernelsweep.study.kernel import explain
+from kernelsweep.study.shards import Point, Shard
+
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+class Worker:
+    """Each public method is a request. It returns fields for the record, with a `status` if it failed."""
+
+    _problem: Problem | None = None
+
+    def open(self, shard: Shard, cores: int) -> dict[str, Any]:
+        """Whatever fails here is the machine's fault, and none of a point's."""
+        self._shard, self._cores = shard, cores
+        try:
+            self._device = open_device(shard.backend, cores, shard.threads is not None)
+            self._kernel = build.load(shard)
+        except KernelsweepError as error:
+            return {"status": "failed", "message": str(error)}
+        except Exception as error:
+            message = f"cannot import {shard.origin}: {explain(error, shard.snapshot, shard.origin)}"
+            return {"status": "failed", "message": message}
+        return self._device.facts()
+
+    def compile(self) -> dict[str, Any]:
+        if self._device.arch:
+            build.build(self._shard, self._device.arch, self._cores)
+        return {}
+
+    def calibrate(self) -> dict[str, Any]:
+        measured = ceilings(self._device, Folders(self._shard.root).ceilings)
+        self._device.flush_cache()  # Allocates its buffer now, outside any point.
+        gc.collect()
+        gc.freeze()  # Collecting after each point then passes over all that the imports made.
+        return measured
+
+    def prepare(self, point: Point) -> dict[str, Any]:
+        self._problem = None
+        try:
+            self._problem = Problem(self._kernel, self._arguments(point.problem))
+        except BaseException as error:
+            return self._failure(error)
+        return {}
+
+    def measure(self, point: Point) -> dict[str, Any]:
+        assert self._problem
+        shard, device = self._shard, self._device
+        deadline = time.monotonic() + shard.measure.timeout
+        cold = shard.measure.cache == "cold"
+        trial = Trial(self._kernel, shard.backend, device, self._problem, {}, cold, deadline)
+        try:
+            trial.axes = self._arguments(point.axes)
+            trial.measure()
+        except BaseException as error:
+            trial.record |= self._failure(error)
+        if trial.record["status"] != "crashed":
+            device.scrub(trial.result)
+            trial.result = None
+            gc.collect()
+            device.release_memory()
+        return trial.record
+
+    def _arguments(self, values: dict[str, Any]) -> dict[str, Any]:
+        return self._kernel.arguments(self._shard.backend, values, self._shard.base)
+
+    def _failure(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        message = explain(error, self._shard.snapshot, self._shard.origin)
+        if not self._device.is_healthy():
+            return {"status": "crashed", "message": message}
+        if isinstance(error, Wrong | Refused):
+            return {"status": "wrong" if isinstance(error, Wrong) else "invalid", "message": str(error)}
+        return {
+            "status": "out_of_memory" if self._device.is_out_of_memory(error) else "failed",
+            "message": message,
+        }
+
+
+def _serve(connection: Connection) -> None:
+    faulthandler.enable()
+    if sys.platform == "linux":
+        # A hung kernel must not outlive its job, and is the one to go when memory runs out.
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")
+    worker = Worker()
+    while True:
+        request, arguments = connection.recv()
+        connection.send(getattr(worker, request)(*arguments))
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))

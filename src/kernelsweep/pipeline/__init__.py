@@ -1,0 +1,1 @@
+"""Joins the stages to Snakemake: what the Snakefile calls, and what its rules run."""

@@ -1,0 +1,140 @@
+"""What the Snakefile calls. The one place that knows Snakemake's internals."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.pipeline.routing import Routing
+
+_ROUTING = "kernelsweep_routing"
+
+
+def begin(workflow: Any, config: dict[str, Any]) -> "Session":
+    """Jobs parse the Snakefile too. They get the rules that the main process froze, and no plan."""
+    if not workflow.is_main_process:
+        return Session(Routing.model_validate_json(Path(config[_ROUTING]).read_bytes()))
+    from snakemake.exceptions import WorkflowError
+
+    try:
+        return MainSession(workflow)
+    except KernelsweepError as error:
+        raise WorkflowError(str(error)) from None
+
+
+class Session:
+    """The rules' inputs as a job sees them: the main process has waited for them already."""
+
+    def __init__(self, routing: Routing) -> None:
+        self.routing = routing
+        self.folders = routing.folders
+        self.studies: list[str] = []
+        self.seals: dict[str, Path] = {}
+
+    def builds(self, shard: str | None = None) -> list[Path]:
+        return []
+
+    def measurements(self, study: str) -> list[Path]:
+        return []
+
+
+class MainSession(Session):
+    def __init__(self, workflow: Any) -> None:
+        from kernelsweep.pipeline import messages
+        from kernelsweep.pipeline.sweep import Sweep
+        from kernelsweep.study.config import DEFAULT_CONFIG
+
+        self._workflow = workflow
+        files = workflow.config_settings.configfiles or [DEFAULT_CONFIG]
+        if len(files) > 1:
+            raise KernelsweepError("give one config file: they replace the default, and are never merged")
+        settings = workflow.resource_settings
+        cores = None if settings.nodes is not None else settings.cores or 1
+        self._sweep = Sweep(Path(files[0]), workflow.config_settings.config, cores)
+        super().__init__(self._sweep.routing)
+        plans = self._sweep.plans
+        self.studies = list(plans)
+        self.seals = {name: plan.seal for name, plan in plans.items()}
+        self._jobs = {job.shard.name: job for plan in plans.values() for job in plan.measures}
+        self._wanted: set[str] = set()
+        self._watcher: Any = None
+        for name, plan in plans.items():
+            self._tell(messages.plan(plan))
+        # Snakemake calls no hook when there is nothing to do.
+        self._told = [
+            name for name, plan in plans.items() if plan.current and self.folders.report(name).exists()
+        ]
+        for name in self._told:
+            self._tell(messages.summary(self.folders, name))
+
+    def builds(self, shard: str | None = None) -> list[Path]:
+        """The markers of all builds, or of those that a shard waits for."""
+        if shard is None:
+            return [self._sweep.marker(job) for plan in self._sweep.plans.values() for job in plan.builds]
+        job = self._jobs[shard]
+        return [
+            self._sweep.marker(b) for b in self._sweep.plans[job.shard.study].builds if b.target == job.target
+        ]
+
+    def measurements(self, study: str) -> list[Path]:
+        return [self._sweep.marker(job) for job in self._sweep.plans[study].measures]
+
+    def start(self) -> None:
+        from kernelsweep.pipeline.progress import Watcher
+
+        jobs = list(self._workflow.dag.needrun_jobs())
+        self._wanted = {str(path) for job in jobs for path in job.output}
+        self._sweep.freeze(self._wanted)
+        # A queued job must not read the config, which may have been edited since.
+        self._workflow.config_settings.configfiles = []
+        self._workflow.config_settings.config_args = [f"{_ROUTING}={self.routing.file}"]
+        measuring = [name for name in self._renewed() if self._sweep.plans[name].measures]
+        self._watcher = Watcher(self._sweep, measuring, _log_handlers(self._workflow))
+        self._watcher.start()
+
+    def succeed(self) -> None:
+        from kernelsweep.pipeline import messages
+
+        self._watcher.stop()
+        if any(job.rule.name == "build" for job in self._workflow.dag.jobs):
+            print(*messages.resources(self._sweep), sep="\n")
+        self._summarise()
+
+    def fail(self) -> None:
+        """Reports what was measured, with the rest as `pending`."""
+        from kernelsweep.pipeline import messages, steps
+
+        self._watcher.stop()
+        for name in self._renewed():
+            if not self.seals[name].exists():
+                steps.aggregate(str(self.folders.root), name, "1")
+                if str(self.folders.report(name)) in self._wanted:
+                    steps.report(str(self.folders.root), name)
+        if str(self.folders.index) in self._wanted:
+            steps.index(str(self.folders.root))
+        self._summarise()
+        print(*messages.failed_jobs(self._sweep), sep="\n", file=sys.stderr)
+
+    def _renewed(self) -> list[str]:
+        return [name for name, seal in self.seals.items() if str(seal) in self._wanted]
+
+    def _summarise(self) -> None:
+        from kernelsweep.pipeline import messages
+
+        for name in self.studies:
+            if self._wanted & {str(self.folders.dataset(name)), str(self.folders.report(name))}:
+                print(*messages.summary(self.folders, name), sep="\n")
+
+    def _tell(self, lines: Iterable[str]) -> None:
+        from snakemake.logging import logger
+
+        logger.info("\n".join(lines))
+
+
+def _log_handlers(workflow: Any) -> list[logging.Handler]:
+    from snakemake.logging import logger
+
+    listener = workflow.logger_manager.queue_listener
+    return [*logger.handlers, *(listener.handlers if listener else ())]

@@ -1,0 +1,87 @@
+"""What the rules run: `python -m kernelsweep.pipeline.steps STEP ARGUMENTS...`."""
+
+import sys
+import uuid
+from collections import Counter
+from pathlib import Path
+
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.files import read_json, write_json, write_text
+from kernelsweep.store import index as store_index
+from kernelsweep.store import journal
+from kernelsweep.study.folders import Folders
+from kernelsweep.study.shards import Shard
+
+
+def build(shard_file: str, marker: str, cores: str) -> None:
+    from kernelsweep.measure.build import build
+    from kernelsweep.measure.devices import require_cuda_packages
+
+    require_cuda_packages("numba_cuda")
+    shard = Shard.model_validate_json(Path(shard_file).read_bytes())
+    write_json(Path(marker), build(shard, str(shard.arch), int(cores)))
+
+
+def measure(shard_file: str, marker: str, cores: str) -> None:
+    """The marker is the rule's only output, because Snakemake deletes the outputs of a job that fails."""
+    from kernelsweep.measure.supervisor import Supervisor
+
+    shard = Shard.model_validate_json(Path(shard_file).read_bytes())
+    store = Folders(shard.root).store(shard.study)
+    statuses = store_index.statuses(store, shard.prefix)  # From earlier attempts at this job.
+    path = store / f"{shard.prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
+    remaining = [point for point in shard.points if point.id not in statuses]
+    for record in Supervisor(shard, int(cores)).records(remaining):
+        journal.append(path, record)
+        statuses[record["point_id"]] = record["status"]
+        print(record["status"], record["axes"], record["message"], flush=True)
+    if remaining:
+        from kernelsweep.store.shard import finish
+
+        finish(path, shard.points)
+    write_json(Path(marker), Counter(statuses.values()))
+
+
+def aggregate(root: str, study: str, cores: str) -> None:
+    from kernelsweep.analysis.results import Results
+    from kernelsweep.analysis.winners import winners
+    from kernelsweep.report.findings import findings, tally
+    from kernelsweep.store import dataset
+    from kernelsweep.store.aggregate import aggregate
+    from kernelsweep.store.table import write_csv
+
+    folders = Folders(Path(root))
+    path = folders.dataset(study)
+    dataset.write(aggregate(folders.store(study), read_json(folders.manifest(study)), int(cores)), path)
+    stored = dataset.read(path)
+    results = Results(stored)
+    write_csv(stored, path.with_name("points.csv"))
+    write_json(path.with_name("best.json"), winners(results), indent=2)
+    write_json(folders.summary(study), {"tally": tally(results), "findings": findings(results)})
+
+
+def report(root: str, study: str) -> None:
+    from kernelsweep.analysis.results import Results
+    from kernelsweep.report.page import write_report
+    from kernelsweep.store import dataset
+
+    folders = Folders(Path(root))
+    write_report(Results(dataset.read(folders.dataset(study))), folders.report(study))
+
+
+def index(root: str) -> None:
+    """Links every study that has a report, whichever config it came from."""
+    from kernelsweep.report.render import render
+
+    folders = Folders(Path(root))
+    names = sorted(path.parent.name for path in folders.root.glob("*/report.html"))
+    studies = {name: read_json(folders.summary(name)) for name in names if folders.summary(name).exists()}
+    write_text(folders.index, render("index.html", studies=studies))
+
+
+if __name__ == "__main__":
+    step, *arguments = sys.argv[1:]
+    try:
+        globals()[step](*arguments)
+    except KernelsweepError as error:
+        sys.exit(f"error: {error}")

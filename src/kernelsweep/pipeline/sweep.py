@@ -1,0 +1,129 @@
+"""One run's plan for all its studies. Planning writes nothing; `freeze` does."""
+
+import hashlib
+import json
+import re
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.device.cores import available_cores
+from kernelsweep.device.nvml import has_gpu
+from kernelsweep.errors import KernelsweepError, unknown
+from kernelsweep.files import read_json, write_json, write_text
+from kernelsweep.pipeline.routing import Routing, Rule
+from kernelsweep.store.index import statuses
+from kernelsweep.study.axes import Axis
+from kernelsweep.study.config import Config, check_name, parse
+from kernelsweep.study.document import Document
+from kernelsweep.study.folders import RESULTS
+from kernelsweep.study.plan import Job, build_jobs, measure_jobs, pending
+from kernelsweep.study.points import Studies, StudyPoints
+
+OPTIONS = ("study", "retry", "tag")
+
+
+@dataclass(frozen=True)
+class Planned:
+    study: StudyPoints
+    manifest: dict[str, Any]
+    stored: int
+    builds: list[Job]
+    measures: list[Job]
+    seal: Path
+    current: bool  # Nothing to measure, and the dataset was made from this very plan.
+
+
+class Sweep:
+    def __init__(self, config_file: Path, options: Mapping[str, Any], local_cores: int | None) -> None:
+        """`local_cores` is None on a cluster."""
+        document = Document.read(config_file)
+        self._config = parse(document)
+        self._local_cores = local_cores
+        chosen = _options(options, self._config)
+        run = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:6]}"
+        self.routing = Routing(root=RESULTS / chosen.get("tag", ""), run=run)
+        self._rule_names: dict[tuple[str, str], str] = {}
+        studies = Studies(document, self._config, has_gpu=local_cores is None or has_gpu())
+        names = [chosen["study"]] if "study" in chosen else list(self._config.studies)
+        self.plans = {name: self._plan(studies.expand(name), chosen.get("retry")) for name in names}
+        for plan in self.plans.values():
+            for job in (*plan.builds, *plan.measures):
+                self.rule(job)
+
+    def _plan(self, study: StudyPoints, retry: Any) -> Planned:
+        folders, run = self.routing.folders, self.routing.run
+        stored = statuses(folders.store(study.name))
+        measures = list(measure_jobs(study, pending(study.points, stored, retry), folders, run))
+        builds = list(build_jobs(study, self._config.resources, folders, run))
+        manifest = study.manifest()
+        manifest["digest"] = hashlib.sha256(json.dumps(manifest).encode()).hexdigest()
+        path = folders.manifest(study.name)
+        last = read_json(path) if path.exists() and not measures else {}
+        current = last.get("digest") == manifest["digest"] and folders.seal(study.name, last["run"]).exists()
+        seal = folders.seal(study.name, last["run"] if current else run)
+        count = sum(point.id in stored for point in study.points)
+        return Planned(study, manifest | {"run": run}, count, builds, measures, seal, current)
+
+    def rule(self, job: Job) -> str:
+        """The name of the job's rule. Jobs with the same allocation share one."""
+        rule = self._fit(job)
+        key = job.target, rule.model_dump_json()
+        if key not in self._rule_names:
+            name = stem = f"{job.stage}_{re.sub(r'[^A-Za-z0-9]', '_', job.target)}"
+            number = 1
+            while name in self.routing.rules:
+                name = f"{stem}_{(number := number + 1)}"
+            self._rule_names[key], self.routing.rules[name] = name, rule
+        return self._rule_names[key]
+
+    def _fit(self, job: Job) -> Rule:
+        if self._local_cores is None:
+            return Rule(stage=job.stage, allocation=job.allocation, reserved=job.allocation.cores)
+        # Here a job reserves every core, so that two measurements never share cores or the GPU.
+        wanted = job.shard.threads if job.stage == "measure" and job.shard.threads else self._local_cores
+        changes: dict[str, Any] = {"cores": min(wanted, available_cores()), "resources": {}}
+        if job.stage == "build" and job.allocation.setup:  # A laptop lacks the cluster's modules.
+            changes["setup"] = f"{{\n{job.allocation.setup}\n}} || true"
+        allocation = job.allocation.model_copy(update=changes)
+        return Rule(stage=job.stage, allocation=allocation, reserved=self._local_cores)
+
+    def marker(self, job: Job) -> Path:
+        return self.routing.marker(self.rule(job), job.shard.name)
+
+    def freeze(self, wanted: set[str]) -> None:
+        """Writes what the jobs that make the `wanted` files will read, and clears what they outdate."""
+        folders = self.routing.folders
+        write_text(self.routing.file, self.routing.model_dump_json())
+        for name, plan in self.plans.items():
+            for job in (*plan.builds, *plan.measures):
+                if str(self.marker(job)) in wanted:
+                    plan.study.source.freeze(folders.snapshots)
+                    write_text(
+                        self.routing.shard(self.rule(job), job.shard.name), job.shard.model_dump_json()
+                    )
+            if str(plan.seal) in wanted:
+                for path in folders.derived(name):
+                    path.unlink(missing_ok=True)
+                write_json(folders.manifest(name), plan.manifest)
+
+
+def _options(given: Mapping[str, Any], config: Config) -> dict[str, str]:
+    chosen = {}
+    for key, value in given.items():
+        try:
+            if key not in OPTIONS:
+                raise ValueError(unknown("option", key, OPTIONS))
+            if key == "tag":
+                chosen[key] = check_name(str(value))
+                if chosen[key] in config.studies or (RESULTS / chosen[key] / "store/manifest.json").exists():
+                    raise ValueError(f"{value!r} is a study's name, and both would be results/{value}/")
+            else:
+                choices = list(config.studies) if key == "study" else ["failed", "all"]
+                chosen[key] = str(Axis(key, "tuning", [{"enum": choices}]).convert(value))
+        except ValueError as error:
+            raise KernelsweepError(f"--config {key}: {error}") from None
+    return chosen

@@ -1,0 +1,1 @@
+"""Findings, charts and pages, from a study's dataset alone."""

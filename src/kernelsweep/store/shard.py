@@ -1,0 +1,31 @@
+"""A job's file in the store: a journal while the job runs, and netCDF once it has ended."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from kernelsweep.store import dataset, journal
+from kernelsweep.study.shards import Point
+
+
+def finish(path: Path, points: list[Point]) -> None:
+    """Turns the journal at `path` into a dataset that stands on its own, with its axes."""
+    records = journal.read(path)
+    roles = dict.fromkeys(points[0].problem, "problem") | dict.fromkeys(points[0].tuning, "tuning")
+    axes = {
+        name: {"role": role, "values": [r["axes"][name] for r in records]} for name, role in roles.items()
+    }
+    labelled = dataset.label(dataset.from_records(records), [r["target"] for r in records], axes)
+    dataset.write(labelled, path.with_suffix(".nc"))
+    path.unlink()
+
+
+def read(path: Path) -> xr.Dataset:
+    """The measured variables of a shard file or a journal."""
+    if path.suffix == journal.SUFFIX:
+        try:
+            return dataset.from_records(journal.read(path))
+        except FileNotFoundError:  # The job has just ended.
+            path = path.with_suffix(".nc")
+    stored = dataset.read(path)
+    return stored.drop_vars(set(stored.coords) - {"point_id"})

@@ -1,0 +1,34 @@
+"""A study's dataset as a table, and as `points.csv`."""
+
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from kernelsweep.files import replacing
+from kernelsweep.store.dataset import axis_names, axis_values
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def table(study: xr.Dataset) -> pd.DataFrame:
+    """A row a point. Axes hold Python values of their declared type, and None where they do not apply."""
+    axes = {name: pd.Series(axis_values(study, name), dtype=object) for name in axis_names(study)}
+    measured = {name: variable.values for name, variable in study.data_vars.items() if variable.ndim == 1}
+    return pd.DataFrame(
+        {"target": study.target.values} | axes | measured | {"point_id": study.point_id.values}
+    )
+
+
+def write_csv(study: xr.Dataset, path: Path) -> None:
+    rows = table(study)
+    for name in rows.columns:
+        if study[name].dtype.kind in "OUT":
+            rows[name] = rows[name].map(_as_text)
+    with replacing(path) as scratch:
+        rows.to_csv(scratch, index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

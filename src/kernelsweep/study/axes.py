@@ -1,0 +1,144 @@
+"""A kernel's axes, and the conversion of what users write to each axis's declared type."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from kernelsweep.errors import unknown
+from kernelsweep.study.values import to_bool, to_float, to_int
+
+Value = int | float | bool | str | None
+Backend = Literal["cuda", "cpu"]
+BACKENDS: tuple[Backend, ...] = ("cuda", "cpu")
+
+# These axes also set the job's allocation.
+ALLOCATING = ("threads", "gpus", "nodes")
+
+_CONVERTERS: dict[str, Any] = {"integer": to_int, "number": to_float, "boolean": to_bool, "string": str}
+_BOUNDS = {
+    "minimum": (operator.ge, "at least"),
+    "exclusiveMinimum": (operator.gt, "above"),
+    "maximum": (operator.le, "at most"),
+    "exclusiveMaximum": (operator.lt, "below"),
+    "multipleOf": (lambda value, step: value % step == 0, "a multiple of"),
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`forms` are the JSON schemas of the annotation's alternatives: `int | None` has two."""
+
+    name: str
+    role: Literal["problem", "tuning"]
+    forms: list[dict[str, Any]]
+    default: Value = None
+    required: bool = False
+    description: str = ""
+
+    @property
+    def choices(self) -> list[Value]:
+        return [choice for form in self.forms for choice in form.get("enum", ())]
+
+    @property
+    def takes_files(self) -> bool:
+        return any(form.get("format") == "path" for form in self.forms)
+
+    def is_file(self, value: Value) -> bool:
+        return self.takes_files and isinstance(value, str) and value not in self.choices
+
+    def summary(self) -> str:
+        """What the axis accepts, in a few words."""
+        return " | ".join(map(_summary, self.forms))
+
+    def convert(self, value: object) -> Value:
+        """`value` as the declared type, or a ValueError."""
+        if isinstance(value, list | tuple | dict):
+            raise ValueError(f"expected one value, not {value!r}")
+        errors = []
+        # Any text is a valid string or path, so those forms come last.
+        for form in sorted(self.forms, key=lambda form: form.get("type") == "string" and "enum" not in form):
+            try:
+                return _convert(form, value)
+            except ValueError as error:
+                if form.get("type") != "null":
+                    errors.append(str(error))
+        raise ValueError("; and ".join(errors))
+
+
+def is_supported(form: dict[str, Any]) -> bool:
+    return "enum" in form or form.get("type") in {*_CONVERTERS, "null"}
+
+
+def _convert(form: dict[str, Any], value: object) -> Value:
+    if "enum" in form:
+        return _choose(form["enum"], value)
+    if form["type"] == "null":
+        if str(value).casefold() in ("none", "null", "~"):
+            return None
+        raise ValueError
+    if value is None or value == "":
+        raise ValueError("a value is missing")
+    converted: Value = _CONVERTERS[form["type"]](value)
+    for key, (holds, words) in _BOUNDS.items():
+        if key in form and not holds(converted, form[key]):
+            raise ValueError(f"{value} must be {words} {form[key]}")
+    return converted
+
+
+def _choose(choices: list[Value], value: object) -> Value:
+    if isinstance(value, str) and value in choices:
+        return str(value)
+    for choice in choices:
+        if _means(value, choice):
+            return choice
+    raise ValueError(unknown("value", value, choices))
+
+
+def _means(value: object, choice: Value) -> bool:
+    try:
+        if isinstance(choice, bool):
+            return to_bool(value) == choice
+        if isinstance(choice, int | float):
+            return to_float(value) == choice
+    except ValueError:
+        return False
+    return str(value).strip().casefold() == str(choice).casefold()
+
+
+def _summary(form: dict[str, Any]) -> str:
+    if "enum" in form:
+        return " | ".join(map(str, form["enum"]))
+    if form.get("format") == "path":
+        return "a file"
+    bounds = [f"{words} {form[key]}" for key, (_, words) in _BOUNDS.items() if key in form]
+    return ", ".join([{"null": "none", "string": "text"}.get(form["type"], form["type"]), *bounds])
+
+
+THREADS = Axis(
+    "threads",
+    "tuning",
+    [{"type": "integer", "minimum": 1}, {"type": "null"}],
+    description="CPU threads; by default, every core of the job",
+)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What planning needs to know of a kernel: the axes of each back end that it has."""
+
+    summary: str
+    backends: dict[str, dict[str, Axis]] = field(default_factory=dict)
+    program_axes: list[str] | None = None  # Those that `programs` names, if the kernel has it.
+
+    @property
+    def axes(self) -> dict[str, Axis]:
+        """Every axis of any back end, in the order of declaration."""
+        merged: dict[str, Axis] = {}
+        for axes in self.backends.values():
+            merged |= {name: axis for name, axis in axes.items() if name not in merged}
+        return merged
+
+    def dropped(self, backend: str, names: Iterable[str]) -> list[str]:
+        """Those of `names` that only the other back end has."""
+        return [name for name in names if name not in self.backends[backend]]

@@ -1,0 +1,69 @@
+"""Where everything under `results/` lies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+RESULTS = Path("results")
+
+
+@dataclass(frozen=True)
+class Folders:
+    """One set of measurements: `results/`, or `results/<tag>/`."""
+
+    root: Path
+
+    @property
+    def index(self) -> Path:
+        return self.root / "index.html"
+
+    def dataset(self, study: str) -> Path:
+        return self.root / study / "study.nc"
+
+    def report(self, study: str) -> Path:
+        return self.root / study / "report.html"
+
+    def store(self, study: str) -> Path:
+        """The measurements themselves. Everything else is derived from these and the config."""
+        return self.root / study / "store"
+
+    def manifest(self, study: str) -> Path:
+        """The points of the study as last planned."""
+        return self.store(study) / "manifest.json"
+
+    def summary(self, study: str) -> Path:
+        """The findings, for the terminal and the index."""
+        return self.store(study) / "summary.json"
+
+    def derived_tables(self, study: str) -> list[Path]:
+        """What aggregation writes."""
+        dataset = self.dataset(study)
+        return [dataset, dataset.with_name("points.csv"), dataset.with_name("best.json"), self.summary(study)]
+
+    def derived(self, study: str) -> list[Path]:
+        return [*self.derived_tables(study), self.report(study), *(self.root / study).glob("figures/*.svg")]
+
+    def log(self, study: str, step: str) -> Path:
+        return self.work / "logs" / f"{study}.{step}.log"
+
+    @property
+    def work(self) -> Path:
+        return self.root / ".work"
+
+    def run(self, run: str) -> Path:
+        return self.work / "runs" / run
+
+    def seal(self, study: str, run: str) -> Path:
+        """Exists once every job that `run` planned for the study has ended well."""
+        return self.run(run) / "seals" / study
+
+    @property
+    def snapshots(self) -> Path:
+        return self.work / "kernels"
+
+    @property
+    def cubins(self) -> Path:
+        return self.work / "cubins"
+
+    @property
+    def ceilings(self) -> Path:
+        return self.work / "ceilings"

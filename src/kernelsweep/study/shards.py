@@ -1,0 +1,109 @@
+"""Points, and their packing into shards: the frozen work of one job."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from kernelsweep.study.axes import Backend, Value
+from kernelsweep.study.config import Measure
+
+# At about a second a point, a job of some minutes.
+SHARD_POINTS = 256
+DEFAULT_CORES = 4
+
+_GPU_GRES = re.compile(r"(gpu(?::(?!\d+$)([\w.]+))?)(?::\d+)?")
+_GPU_RESOURCES = ("gpu", "gpu_model", "gres", "cpus_per_gpu", "tasks_per_gpu")
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    id: str
+    target: str
+    problem: dict[str, Value]
+    tuning: dict[str, Value]
+
+    @property
+    def axes(self) -> dict[str, Value]:
+        return self.problem | self.tuning
+
+
+class Allocation(BaseModel, frozen=True):
+    """What a job asks of the scheduler. Each allocation becomes one rule."""
+
+    cores: int
+    resources: dict[str, int | str]
+    setup: str = ""
+
+
+class Shard(BaseModel, frozen=True):
+    """Everything that a job needs, so that no later edit can change or mislabel it."""
+
+    name: str
+    run: str
+    study: str
+    root: Path
+    snapshot: Path
+    origin: Path
+    backend: Backend
+    arch: str | None
+    threads: int | None
+    measure: Measure
+    base: Path
+    file_digests: dict[str, str]
+    points: list[Point]
+
+    @property
+    def prefix(self) -> str:
+        """How the names of its files in the store begin. Each attempt at the job has its own."""
+        return f"{self.run}.{self.name.rpartition('.')[2]}."
+
+
+def gpu_model(resources: dict[str, int | str]) -> str | None:
+    gres = _GPU_GRES.fullmatch(str(resources.get("gres", "")))
+    return str(resources["gpu_model"]) if "gpu_model" in resources else gres[2] if gres else None
+
+
+def without_gpus(resources: dict[str, int | str]) -> dict[str, int | str]:
+    return {key: value for key, value in resources.items() if key not in _GPU_RESOURCES}
+
+
+def allocate(backend: Backend, resources: dict[str, int | str], setup: str, point: Point) -> Allocation:
+    """The target's resources, with those that the point's `threads`, `gpus` and `nodes` set."""
+    threads, gpus, nodes = (point.axes.get(name) for name in ("threads", "gpus", "nodes"))
+    resources = dict(resources)
+    cores = int(resources.get("cpus_per_task", DEFAULT_CORES))
+    if threads:
+        cores = int(threads)
+        resources.pop("cpus_per_task", None)
+    if nodes:
+        resources["nodes"] = int(nodes)
+    if gres := _GPU_GRES.fullmatch(str(resources.get("gres", ""))):
+        resources["gres"] = f"{gres[1]}:{gpus}" if gpus else gres[0]
+    elif backend == "cuda":
+        resources["gpu"] = int(gpus or resources.get("gpu", 1))
+    return Allocation(cores=max(cores, 1), resources=resources, setup=setup)
+
+
+def by_problem(points: Iterable[Point]) -> list[list[Point]]:
+    problems = defaultdict(list)
+    for point in points:
+        problems[tuple(point.problem.values())].append(point)
+    return list(problems.values())
+
+
+def pack(points: Iterable[Point]) -> Iterator[list[Point]]:
+    """Fills shards with whole problems, and splits only a problem that fills more than one."""
+    shard: list[Point] = []
+    for variants in by_problem(points):
+        for start in range(0, len(variants), SHARD_POINTS):
+            part = variants[start : start + SHARD_POINTS]
+            if len(shard) + len(part) > SHARD_POINTS:
+                yield shard
+                shard = []
+            shard += part
+    if shard:
+        yield shard

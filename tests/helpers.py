@@ -1,0 +1,58 @@
+"""A project folder in which the tests run the real commands."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import xarray as xr
+from platformdirs import user_cache_path
+
+from kernelsweep.store.table import table
+from kernelsweep.study.kernel import Kernel
+from kernelsweep.study.source import Source
+
+ROOT = Path(__file__).parents[1]
+KERNELS = ROOT / "tests/kernels"
+BIN = Path(sys.executable).parent
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    def start(self, *command):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(list(map(str, command)), cwd=self.folder, env=self.environment, **options)
+
+    def command(self, *command, code=0):
+        process = self.start(*command)
+        try:
+            output, _ = process.communicate(timeout=300)
+        finally:
+            process.kill()
+        assert process.returncode == code, output
+        return output
+
+    def run(self, *options, code=0):
+        return self.command("kernelsweep", "run", "study.yaml", *options, code=code)
+
+    def dataset(self, study="s"):
+        return xr.load_dataset(self.folder / "results" / study / "study.nc")
+
+    def rows(self, *index, study="s"):
+        return table(self.dataset(study)).set_index(list(index))
+
+
+def load_volume():
+    """The built-in kernel's package."""
+    source = Source.read(ROOT / "kernels/volume")
+    return Kernel.load(source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin).module

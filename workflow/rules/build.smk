@@ -1,0 +1,27 @@
+# It has no input where nothing can be built, and still runs, to say so.
+rule build:
+    input:
+        session.builds(),
+    output:
+        touch(folders.run(routing.run) / "built"),
+    localrule: True
+
+
+for name, each in routing.of_stage("build").items():
+
+    rule:
+        name:
+            name
+        output:
+            routing.marker(name),
+        log:
+            routing.log(name),
+        threads: each.reserved
+        resources:
+            **each.allocation.resources,
+        params:
+            setup=each.setup,
+            shard=routing.shard(name).as_posix(),
+            cores=each.allocation.cores,
+        shell:
+            "({params.setup} {STEP} build {params.shard:q} {output:q} {params.cores}) > {log:q} 2>&1"

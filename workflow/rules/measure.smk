@@ -1,0 +1,29 @@
+for name, each in routing.of_stage("measure").items():
+
+    rule:
+        name:
+            name
+        input:
+            lambda wildcards: session.builds(wildcards.shard),
+        output:
+            routing.marker(name),
+        log:
+            routing.log(name),
+        threads: each.reserved
+        resources:
+            **each.allocation.resources,
+        params:
+            setup=each.setup,
+            shard=routing.shard(name).as_posix(),
+            cores=each.allocation.cores,
+        shell:
+            "({params.setup} {STEP} measure {params.shard:q} {output:q} {params.cores}) > {log:q} 2>&1"
+
+
+# One file for the whole study, so that `aggregate` has the same input in a later run with nothing to do.
+rule seal:
+    input:
+        lambda wildcards: session.measurements(wildcards.study),
+    output:
+        touch(folders.seal("{study}", routing.run)),
+    localrule: True

@@ -1,0 +1,35 @@
+rule aggregate:
+    input:
+        lambda wildcards: session.seals[wildcards.study],
+    output:
+        folders.derived_tables("{study}"),
+    log:
+        folders.log("{study}", "aggregate"),
+    localrule: True
+    threads: 4
+    shell:
+        "{STEP} aggregate {folders.root:q} {wildcards.study:q} {threads} > {log:q} 2>&1"
+
+
+rule report:
+    input:
+        folders.dataset("{study}"),
+    output:
+        folders.report("{study}"),
+    log:
+        folders.log("{study}", "report"),
+    localrule: True
+    shell:
+        "{STEP} report {folders.root:q} {wildcards.study:q} > {log:q} 2>&1"
+
+
+rule index:
+    input:
+        [folders.report(study) for study in session.studies],
+    output:
+        folders.index,
+    log:
+        folders.work / "index.log",
+    localrule: True
+    shell:
+        "{STEP} index {folders.root:q} > {log:q} 2>&1"
