@@ -1,4 +1,4 @@
-"""plan -> build -> measure -> aggregate -> report. config/README.md describes the config."""
+# plan -> build -> measure -> aggregate -> report. config/README.md describes the config.
 
 from kernelsweep.pipeline.routing import STEP
 from kernelsweep.pipeline.session import begin

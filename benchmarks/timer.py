@@ -72,7 +72,8 @@ def main():
         for seconds, timer in readings:
             within = abs(seconds - truth) <= max(0.02 * truth, 0.2e-6)
             misses += not within
-            line += f"  {timer} {(seconds - truth) * 1e6:+6.2f} ({seconds / truth - 1:+6.1%}){' ' if within else '!'}"
+            line += f"  {timer} {(seconds - truth) * 1e6:+6.2f} ({seconds / truth - 1:+6.1%})"
+            line += " " if within else "!"
         print(line)
     print(f"{misses} of {2 * len(cases)} readings are outside the limit")
 

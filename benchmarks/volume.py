@@ -44,9 +44,7 @@ def compare(device, title, mesh, entries):
         seconds, timer = timing(device, call)
         first = first or seconds
         rate = mesh.count / seconds / 1e9
-        print(
-            f"  {name:<24}{seconds * 1e6:11.1f} µs {rate:7.2f} G/s {seconds / first:7.3f} × the first  ({timer})"
-        )
+        print(f"  {name:<24}{seconds * 1e6:11.1f} µs {rate:7.2f} G/s {seconds / first:7.3f}×  ({timer})")
 
 
 def on_cpu():

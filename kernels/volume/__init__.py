@@ -53,7 +53,7 @@ def cuda(
         Precision, Field(description="of storage and products; sums are float64")
     ] = "float64",
     reduction: Annotated[Reduction, Field(description="how the tetrahedra are summed")] = "fused",
-    block_size: Annotated[int, Field(description="threads a block: whole warps, up to 1024")] = 256,
+    block_size: Annotated[int, Field(description="threads a block: whole warps, up to 1024")] = 512,
     items_per_thread: Annotated[int, Field(ge=1, le=64, description="triangles a thread in each tile")] = 2,
 ) -> Run:
     from .on_gpu import set_up

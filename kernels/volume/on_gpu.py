@@ -8,57 +8,29 @@ import numpy as np
 from numba import cuda as gpu
 
 from kernelsweep import Program, Refused, Run
-from kernelsweep.device.intrinsics import load_vector, store_vector
+from kernelsweep.device.intrinsics import opaque
 
+from .loads import shared_bytes, tetrahedron
 from .mesh import Mesh, Variant, store
-from .sums import WARP, finish
-from .tetrahedra import AOS, FORMULAS, LAYOUTS, at, six_volumes, triangle
+from .sums import ANSWER, MOST_BLOCKS, SUMS_LENGTH, WARP, finish
+from .tetrahedra import at
 
 MOST_THREADS = 1024
-WAVES = 1
-STAGED = False
-_SUMS = "float64[::1], uint32[::1], float64[::1]"
 _REDUCE_BLOCK = 512
-
-
-def _term(variant: Variant) -> Any:
-    layout, formula = LAYOUTS[variant.layout], FORMULAS[variant.formula]
-    real = np.dtype(variant.precision).type
-    vectors = 18 * np.dtype(real).itemsize
-    rounds = -(-vectors // 32)
-    words = variant.block_size * 9
-
-    @gpu.jit(device=True)
-    def term(coordinates: Any, faces: Any, slots: int, i: int) -> float:
-        return np.float64(six_volumes(formula, triangle(layout, coordinates, faces, slots, i)))
-
-    @gpu.jit(device=True)
-    def staged(coordinates: Any, faces: Any, slots: int, i: int) -> float:
-        rows = gpu.shared.array(words, real, alignment=16)
-        lane = np.int64(gpu.threadIdx.x & 31)
-        mine = np.int64(gpu.threadIdx.x >> 5) * vectors + lane
-        first = (i >> 5) * vectors + lane
-        tail = load_vector(coordinates, first + vectors - 32)
-        for k in range(rounds - 1):
-            store_vector(rows, mine + 32 * k, load_vector(coordinates, first + 32 * k))
-        store_vector(rows, mine + vectors - 32, tail)
-        gpu.syncwarp(0xFFFFFFFF)
-        value = six_volumes(formula, triangle(AOS, rows, faces, slots, np.int64(gpu.threadIdx.x)))
-        gpu.syncwarp(0xFFFFFFFF)
-        return np.float64(value)
-
-    return staged if STAGED and layout == AOS else term
+_REDUCE_ITEMS = 4
+# Blocks beyond those that the device holds at once even out its load, but each ends in a sum that costs.
+_TRIANGLES_A_THREAD = 32
 
 
 def _fused(term: Any, block: int, items: int) -> Callable[..., None]:
-    def fused(coordinates: Any, faces: Any, slots: int, of_blocks: Any, arrivals: Any, out: Any) -> None:
+    def fused(coordinates: Any, faces: Any, slots: int, sums: Any) -> None:
         total = 0.0
         first = np.int64(gpu.blockIdx.x) * (block * items) + gpu.threadIdx.x
         while first < slots:
             for k in range(items):
                 total += term(coordinates, faces, slots, first + k * block)
-            first += np.int64(gpu.gridDim.x) * (block * items)
-        finish(total, of_blocks, arrivals, out)
+            first = opaque(first + np.int64(gpu.gridDim.x) * (block * items))
+        finish(total, block, sums)
 
     return fused
 
@@ -90,14 +62,18 @@ def _serial_tiles(term: Any, block: int, items: int) -> Callable[..., None]:
     return serial_tiles
 
 
-def _reduce(terms: Any, of_blocks: Any, arrivals: Any, out: Any) -> None:
+def _reduce(terms: Any, sums: Any) -> None:
     total = 0.0
-    for i in range(gpu.grid(1), terms.size, gpu.gridsize(1)):
-        total += at(terms, i)
-    finish(total, of_blocks, arrivals, out)
+    first = np.int64(gpu.blockIdx.x) * (_REDUCE_BLOCK * _REDUCE_ITEMS) + gpu.threadIdx.x
+    while first < terms.size:
+        for k in range(_REDUCE_ITEMS):
+            i = first + k * _REDUCE_BLOCK
+            total += at(terms, i) if i < terms.size else 0.0
+        first = opaque(first + np.int64(gpu.gridDim.x) * (_REDUCE_BLOCK * _REDUCE_ITEMS))
+    finish(total, _REDUCE_BLOCK, sums)
 
 
-_REDUCE = Program(_reduce, f"float64[::1], {_SUMS}", launch_bounds=_REDUCE_BLOCK)
+_REDUCE = Program(_reduce, "float64[::1], float64[::1]", launch_bounds=_REDUCE_BLOCK)
 
 
 @cache
@@ -106,38 +82,41 @@ def passes(variant: Variant) -> list[Program]:
     if block % WARP or not 0 < block <= MOST_THREADS:
         raise Refused(f"block_size must be a multiple of {WARP} up to {MOST_THREADS}, not {block}")
     scheme = {"fused": _fused, "two_pass": _each_triangle, "serial": _serial_tiles}[variant.reduction]
-    kernel = scheme(_term(variant), block, variant.items_per_thread)
-    mesh = f"{variant.precision}[::1], uint32[::1], int64"
-    if variant.reduction == "fused":
-        return [Program(kernel, f"{mesh}, {_SUMS}", launch_bounds=block)]
-    return [Program(kernel, f"{mesh}, float64[::1]", launch_bounds=block), _REDUCE]
+    kernel = scheme(tetrahedron(variant), block, variant.items_per_thread)
+    first = Program(
+        kernel, f"{variant.precision}[::1], uint32[::1], int64, float64[::1]", launch_bounds=block
+    )
+    return [first] if variant.reduction == "fused" else [first, _REDUCE]
+
+
+def _summing_grid(resident: int, block: int, tiles: int, count: int) -> int:
+    waves = max(1, count // (resident * block * _TRIANGLES_A_THREAD))
+    return min(tiles, min(waves, MOST_BLOCKS // resident or 1) * resident, MOST_BLOCKS)
 
 
 def set_up(mesh: Mesh, variant: Variant) -> Run:
     import cupy
 
     first = passes(variant)[0]
-    block, tile = variant.block_size, variant.block_size * variant.items_per_thread
-    tiles = -(-mesh.count // tile)
-    slots = tiles * tile
+    block, shared = variant.block_size, shared_bytes(variant)
+    resident = first.resident_blocks(block, shared)
+    tiles = -(-mesh.count // (block * variant.items_per_thread))
+    slots = tiles * block * variant.items_per_thread
     stored = (*store(cupy, mesh, variant.layout, variant.precision, slots), slots)
-    out = cupy.empty(1, "float64")
-
-    def summing(program: Program, threads: int, most_blocks: int, *arguments: Any) -> Callable[[], None]:
-        """A grid that the device bounds, so the sums' memory does not grow with the mesh."""
-        blocks = min(most_blocks, WAVES * program.resident_blocks(threads))
-        sums = cupy.empty(blocks, "float64"), cupy.zeros(1, "uint32"), out
-        return program.bind(blocks, threads, *arguments, *sums)
+    sums = cupy.zeros(SUMS_LENGTH, "float64")
 
     if variant.reduction == "fused":
-        launches = {"fused": summing(first, block, tiles, *stored)}
+        grid = _summing_grid(resident, block, tiles, slots)
+        launches = {"fused": first.bind(grid, block, *stored, sums, shared_bytes=shared)}
     else:
         terms = cupy.empty(tiles if variant.reduction == "serial" else slots, "float64")
+        parts = -(-terms.size // (_REDUCE_BLOCK * _REDUCE_ITEMS))
+        grid = _summing_grid(_REDUCE.resident_blocks(_REDUCE_BLOCK), _REDUCE_BLOCK, parts, terms.size)
         launches = {
-            "map": first.bind(tiles, block, *stored, terms),
-            "reduce": summing(_REDUCE, _REDUCE_BLOCK, -(-terms.size // _REDUCE_BLOCK), terms),
+            "map": first.bind(tiles, block, *stored, terms, shared_bytes=shared),
+            "reduce": _REDUCE.bind(grid, _REDUCE_BLOCK, terms, sums),
         }
-    result = out.reshape(())
+    result = sums[ANSWER]
 
     def run() -> Any:
         for launch in launches.values():

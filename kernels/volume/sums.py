@@ -5,21 +5,28 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from .tetrahedra import volume
+from kernelsweep.device.intrinsics import opaque
+
+from .tetrahedra import at, volume
 
 WARP = 32
-_EVERY_LANE = 0xFFFFFFFF
+EVERY_LANE = 0xFFFFFFFF
+
+# One array of float64 holds the answer, the count of blocks that have arrived, and each block's sum.
+ANSWER, ARRIVED, OF_BLOCKS = 0, 1, 4
+MOST_BLOCKS = 8192
+SUMS_LENGTH = OF_BLOCKS + MOST_BLOCKS
 
 
 @cuda.jit(device=True)
 def _warp_sum(value: float) -> float:
     for distance in (16, 8, 4, 2, 1):
-        value += cuda.shfl_xor_sync(_EVERY_LANE, value, distance)
+        value += cuda.shfl_xor_sync(EVERY_LANE, value, distance)
     return value
 
 
 @cuda.jit(device=True)
-def _block_sum(value: float) -> float:
+def _block_sum(value: float, block: int) -> float:
     """Valid in the first warp."""
     of_warps = cuda.shared.array(WARP, np.float64)
     thread = np.uint32(cuda.threadIdx.x)
@@ -27,25 +34,27 @@ def _block_sum(value: float) -> float:
     if cuda.laneid == 0:
         of_warps[np.uint32(thread >> 5)] = value
     cuda.syncthreads()
-    return _warp_sum(of_warps[thread] if thread < cuda.blockDim.x >> 5 else 0.0)
+    if thread < WARP:
+        value = _warp_sum(of_warps[thread] if thread < block // WARP else 0.0)
+    return value
 
 
 @cuda.jit(device=True)
-def finish(value: float, of_blocks: Any, arrivals: Any, out: Any) -> None:
+def finish(value: float, block: int, sums: Any) -> None:
     """The last block to arrive adds the blocks' sums in a fixed order, so every run gives the same bits."""
-    value = _block_sum(value)
+    value = _block_sum(value, block)
     last = False
     if cuda.threadIdx.x == 0:
-        of_blocks[np.uint32(cuda.blockIdx.x)] = value
+        sums[np.uint32(OF_BLOCKS + cuda.blockIdx.x)] = value
         cuda.threadfence()
-        # The counter wraps to zero with the last arrival, ready for the next launch.
-        others = np.uint32(cuda.gridDim.x - 1)
-        last = cuda.atomic.inc(arrivals, 0, others) == others
+        last = cuda.atomic.add(sums, ARRIVED, 1.0) == cuda.gridDim.x - 1
+        if last:
+            cuda.threadfence()
     if cuda.syncthreads_or(np.int32(last)):
-        cuda.threadfence()
-        value = 0.0
-        for block in range(cuda.threadIdx.x, cuda.gridDim.x, cuda.blockDim.x):
-            value += of_blocks[np.uint32(block)]
-        value = _block_sum(value)
+        value, i = 0.0, np.int64(cuda.threadIdx.x)
+        while i < cuda.gridDim.x:
+            value += at(sums, OF_BLOCKS + i)
+            i = opaque(i + block)
+        value = _block_sum(value, block)
         if cuda.threadIdx.x == 0:
-            out[0] = volume(value)
+            sums[ANSWER], sums[ARRIVED] = volume(value), 0.0

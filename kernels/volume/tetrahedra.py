@@ -3,7 +3,7 @@
 from typing import Any
 
 import numba
-import numpy as np
+from numba import int64, uint64
 
 Vector = tuple[float, float, float]
 Triangle = tuple[Vector, Vector, Vector]
@@ -21,7 +21,7 @@ shared = numba.njit(fastmath=False, error_model="numpy", forceinline=True)
 @shared
 def at(array: Any, index: int) -> Any:
     """An unsigned index spares the test for a negative one."""
-    return array[np.uint64(index)]
+    return array[uint64(index)]
 
 
 @shared
@@ -37,7 +37,7 @@ def triangle(layout: int, coordinates: Any, faces: Any, slots: int, i: int) -> T
         a, b, c, step = i, 3 * slots + i, 6 * slots + i, slots
     else:
         first, second, third = vector(faces, 3 * i, 1)
-        a, b, c, step = 3 * np.int64(first), 3 * np.int64(second), 3 * np.int64(third), 1
+        a, b, c, step = 3 * int64(first), 3 * int64(second), 3 * int64(third), 1
     return vector(coordinates, a, step), vector(coordinates, b, step), vector(coordinates, c, step)
 
 

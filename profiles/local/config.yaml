@@ -3,4 +3,4 @@ cores: all
 keep-going: true
 scheduler: greedy
 rerun-incomplete: true
-quiet: [rules, host, reason]
+quiet: [rules, progress, host, reason]

@@ -5,7 +5,7 @@ keep-going: true
 scheduler: greedy
 rerun-incomplete: true
 latency-wait: 60
-quiet: [rules, host, reason]
+quiet: [rules, progress, host, reason]
 default-resources:
   mem_mb: 6000
   runtime: 60

@@ -39,7 +39,7 @@ def run(context: typer.Context, file: Annotated[Path, typer.Argument(help="The c
     if "--profile" not in options and "SNAKEMAKE_PROFILE" not in os.environ:
         options = ["--profile", "local", *options]
     for i, (flag, name) in enumerate(pairwise(options)):
-        if flag == "--profile" and name in ("local", "slurm") and not Path(name).exists():
+        if flag == "--profile" and name in ("local", "slurm") and not Path(name, "config.yaml").exists():
             own = Path("profiles", name)
             options[i + 1] = str(own if own.is_dir() else HOME / own)
     command = [

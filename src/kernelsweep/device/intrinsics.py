@@ -61,3 +61,14 @@ def nanoseconds(_: Any) -> Any:
         return builder.call(read, [])
 
     return types.int64(), generate
+
+
+@intrinsic
+def opaque(_: Any, value: Any) -> Any:
+    """The same int64, of which the compiler knows nothing. A loop that steps through it stays rolled."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        return builder.call(ir.InlineAsm(ir.FunctionType(word, [word]), "mov.u64 $0, $1;", "=l,l"), values)
+
+    return types.int64(types.int64), generate

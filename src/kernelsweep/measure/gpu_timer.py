@@ -4,7 +4,8 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import cycle
 from typing import Any
 
 from kernelsweep.device import probes
@@ -20,8 +21,8 @@ _MOST_BRACKETS = 10
 _MOST_REPEATS = 100
 _LONGEST_FOR_GRAPH = 0.05  # A longer call gains nothing from the extra calls that prove a graph.
 _LONGEST_DELAY = 0.05
-_CALIBRATION_SAMPLES = 60
-_SLACK = 50e-6  # What a synchronisation may take.
+_CALIBRATION_SAMPLES = 100
+_SLACK = 25e-6  # What a synchronisation may take.
 
 
 class Outran(Exception):
@@ -50,12 +51,19 @@ def gpu_timer(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = N
         first = timer.batch()
     except Outran:
         return host_timer(gpu, timed)
-    # Events do not see work on a stream of the call's own. The host, which waited for it, does.
-    if (seen := statistics.median(first)) < waited / 2 - _SLACK:
+    # Events do not see work on a stream of the call's own. The host, which waits for it, does.
+    seen = statistics.median(first)
+    if seen < _empty_kernel(gpu) / 2:
+        return host_timer(gpu, timed)
+    if _misses_work(seen, waited):
         host = host_timer(gpu, timed)
-        if seen < (min(host.batch()[0] for _ in range(3)) - queueing) / 2 - _SLACK:
+        if _misses_work(seen, min(host.batch()[0] for _ in range(3)) - queueing):
             return host
     return replace(timer, batch=_starting_with(first, timer.batch)) if waited > _LONGEST_FOR_GRAPH else timer
+
+
+def _misses_work(seen: float, waited: float) -> bool:
+    return seen < 0.75 * waited - _SLACK
 
 
 def _starting_with(first: list[float], batch: Batch) -> Batch:
@@ -87,11 +95,11 @@ def _prove_graph(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None)
 
 
 def _graph_timer(gpu: Gpu, timed: Timed, estimate: float) -> Timer:
+    fitting = max(1, int(_BATCH_SECONDS / estimate))
     if timed.repeats_freely:
-        repeats = max(1, min(_MOST_REPEATS, int(_BATCH_SECONDS / estimate)))
-        return Timer("graph", _back_to_back(gpu, timed.call, repeats))
-    count = max(1, min(_MOST_BRACKETS, int(_BATCH_SECONDS / estimate)))
-    return Timer("graph", _less(_bracketed(gpu, timed, count), _bias(gpu, "graph", timed.cold)))
+        return Timer("graph", _back_to_back(gpu, timed.call, min(fitting, _MOST_REPEATS)))
+    batch = _bracketed(gpu, timed, min(fitting, _MOST_BRACKETS))
+    return Timer("graph", _less(batch, _bias(gpu, "graph", timed.cold)))
 
 
 def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int) -> Batch:
@@ -106,7 +114,7 @@ def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int) -> Batch:
         end.record()
 
     replay = capture(enqueue)
-    events = _event_cost(gpu) if call is not _nothing() else 0
+    events = 0 if call is _nothing() else _bias(gpu, "graph", False)
 
     def batch() -> list[float]:
         replay()
@@ -117,22 +125,27 @@ def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int) -> Batch:
 
 
 def _bracketed(gpu: Gpu, timed: Timed, count: int) -> Batch:
-    """A graph of `count` times: reset, flush, event, call, event."""
+    """`count` times: reset, flush, event, call, event.
+
+    With a flush, each time is a graph of its own: in a longer one, readings stray by up to 0.4 µs.
+    """
     brackets = [(Event(), Event()) for _ in range(count)]
 
-    def enqueue() -> None:
-        for start, end in brackets:
+    def enqueue(own: list[tuple[Event, Event]]) -> None:
+        for start, end in own:
             timed.restart()
             timed.lead_up(gpu)
             start.record()
             timed.call()
             end.record()
 
-    replay = capture(enqueue)
+    groups = [[bracket] for bracket in brackets] if timed.cold else [brackets]
+    replays = [capture(partial(enqueue, group)) for group in groups]
 
     def batch() -> list[float]:
-        replay()
-        gpu.synchronize()
+        for replay in replays:
+            replay()
+            gpu.synchronize()
         return [end.seconds_since(start) for start, end in brackets]
 
     return batch
@@ -140,10 +153,11 @@ def _bracketed(gpu: Gpu, timed: Timed, count: int) -> Batch:
 
 def _delayed(gpu: Gpu, timed: Timed, queueing: float) -> Batch:
     """Events on the default stream, which a delay holds back until the host has queued the whole call."""
-    gate, start, end = Event(), Event(), Event()
+    gate, brackets = Event(), cycle([(Event(), Event()) for _ in range(_MOST_BRACKETS)])
     shortest = 1.5 * queueing * (1 + len(timed.earlier)) + 2e-4
 
     def batch() -> list[float]:
+        start, end = next(brackets)
         for attempt in range(5):  # The host may lose its core for a moment.
             timed.restart()
             probes.WAIT.bind(1, 1, int(1e9 * min(shortest * 4**attempt, _LONGEST_DELAY)))()
@@ -184,10 +198,6 @@ def _nothing() -> Callable[[], None]:
 @cache
 def _empty_kernel(gpu: Gpu) -> float:
     return _typical(_back_to_back(gpu, _nothing(), 5 * _MOST_REPEATS))
-
-
-def _event_cost(gpu: Gpu) -> float:
-    return _bias(gpu, "graph", False)
 
 
 @cache

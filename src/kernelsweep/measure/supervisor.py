@@ -40,7 +40,8 @@ class Supervisor:
 
     def _measure_problem(self, variants: list[Point]) -> Iterator[tuple[Point, dict[str, Any]]]:
         timeout = self._shard.measure.timeout
-        prepared_in, failure = None, {}
+        prepared_in = None
+        failure: dict[str, Any] = {}
         if self._shard.backend == "cpu" and (threads := self._shard.threads or 0) > self._available:
             self._start()
             message = f"{threads} threads need as many cores, and this job has {self._available}"
@@ -82,7 +83,7 @@ class Supervisor:
                 raise KernelsweepError(f"{path} changed after this job was planned. Run again to measure it")
 
     def _record(self, point: Point, fields: dict[str, Any]) -> dict[str, Any]:
-        record = {"point_id": point.id, "target": point.target, "axes": point.axes} | self._facts | fields
+        record = self._facts | fields | {"point_id": point.id, "target": point.target, "axes": point.axes}
         record |= {"backend": self._shard.backend, "cache": self._shard.measure.cache}
         record |= {"host": socket.gethostname(), "measured_at": time.time()}
         # What netCDF can hold as text.

@@ -13,7 +13,7 @@ _RESOURCES = {
     "registers": "registers",
     "local_bytes": "local B",
     "spill_bytes": "spill B",
-    "shared_bytes": "shared B",
+    "shared_bytes": "static smem B",
 }
 
 
@@ -66,12 +66,12 @@ def resources(sweep: Sweep) -> Iterator[str]:
                 if value != rows[0]["axes"].get(axis, value)
             }
             yield f"\n{name} on {target} ({planned.study.targets[target].arch})"
-            yield "".join(f"{heading:>11}" for heading in _RESOURCES.values()) + "  program"
+            yield "".join(f"{heading:>14}" for heading in _RESOURCES.values()) + "  program"
             for row in rows:
                 settings = ", ".join(
                     f"{axis}={value}" for axis, value in row["axes"].items() if axis in varying
                 )
-                figures = "".join(f"{row.get(key, '-'):>11}" for key in _RESOURCES)
+                figures = "".join(f"{row.get(key, '-'):>14}" for key in _RESOURCES)
                 yield f"{figures}  {row['program']} {settings}".rstrip() + (
                     f": {row['message']}" if "message" in row else ""
                 )

@@ -60,7 +60,7 @@ class MainSession(Session):
         self._jobs = {job.shard.name: job for plan in plans.values() for job in plan.measures}
         self._wanted: set[str] = set()
         self._watcher: Any = None
-        for name, plan in plans.items():
+        for plan in plans.values():
             self._tell(messages.plan(plan))
         # Snakemake calls no hook when there is nothing to do.
         self._told = [

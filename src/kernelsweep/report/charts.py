@@ -80,7 +80,7 @@ def _along(
     results: Results, shown: list[Curve]
 ) -> tuple[list[tuple[dict[str, Any], Contest]], dict[str, Any]]:
     """A row for each point of each curve, and the encodings that the curves share."""
-    rows = []
+    rows: list[tuple[dict[str, Any], Contest]] = []
     for curve in shown:
         series = ", ".join(
             filter(None, [words.place(results, curve.first), words.problem(results, curve.held)])
@@ -110,7 +110,7 @@ def _throughput(results: Results, shown: list[Curve]) -> Any:
 
 def _scaling(results: Results, shown: list[Curve]) -> Any:
     points, shared = _along(results, shown)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for row, contest in points:
         best = contest.best
         low = best["seconds_low"] if best["seconds_low"] > 0 else math.nan

@@ -66,8 +66,9 @@ def _break_evens(results: Results) -> Iterator[str]:
             alone, whole = break_even(gpu, cpu, kernel_alone), break_even(gpu, cpu, with_transfers)
             if alone and whole:
                 held = words.problem(results, gpu.held)
+                where = f" at {held}" if held else ""
                 yield (
-                    f"Break-even of {gpu.first.target} with {cpu.first.target}{f' at {held}' if held else ''}: "
+                    f"Break-even of {gpu.first.target} with {cpu.first.target}{where}: "
                     f"the kernel alone {_crossing(axis, alone)}; with set-up and transfers it "
                     f"{_crossing(axis, whole)}."
                 )

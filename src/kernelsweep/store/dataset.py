@@ -88,7 +88,10 @@ def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:
 
 
 def write(dataset: xr.Dataset, path: Path) -> None:
-    encoding = {"measured_at": _TIME, "sample_seconds": {"zlib": True, "complevel": 1}}
+    encoding: dict[str, dict[str, Any]] = {
+        "measured_at": _TIME,
+        "sample_seconds": {"zlib": True, "complevel": 1},
+    }
     with replacing(path) as scratch:
         dataset.drop_encoding().to_netcdf(scratch, engine="netcdf4", encoding=encoding)
 

@@ -9,8 +9,16 @@ from typing import Literal
 from kernelsweep.study.axes import ALLOCATING
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.points import StudyPoints
-from kernelsweep.study.shards import DEFAULT_CORES, SHARD_POINTS, Allocation, Point, Shard
-from kernelsweep.study.shards import allocate, pack, without_gpus
+from kernelsweep.study.shards import (
+    DEFAULT_CORES,
+    SHARD_POINTS,
+    Allocation,
+    Point,
+    Shard,
+    allocate,
+    pack,
+    without_gpus,
+)
 from kernelsweep.variables import USABLE
 
 Retry = Literal["failed", "all"] | None
