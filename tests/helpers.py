@@ -6,6 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
 import xarray as xr
 from platformdirs import user_cache_path
 
@@ -56,3 +57,9 @@ def load_volume():
     """The built-in kernel's package."""
     source = Source.read(ROOT / "kernels/volume")
     return Kernel.load(source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin).module
+
+
+def require(present, what):
+    """Skips where a tool is missing. CI installs every tool, so there that is a failure."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")

@@ -21,6 +21,7 @@ def tetrahedron(variant: Variant) -> Any:
     layout, formula = LAYOUTS[variant.layout], FORMULAS[variant.formula]
     real = np.dtype(variant.precision).type
     vectors = WARP * 9 * np.dtype(real).itemsize // VECTOR_BYTES
+    whole = vectors - vectors % WARP
 
     @cuda.jit(device=True)
     def direct(coordinates: Any, faces: Any, slots: int, i: int) -> float:
@@ -36,12 +37,10 @@ def tetrahedron(variant: Variant) -> Any:
         rows = cuda.shared.array(0, real, alignment=VECTOR_BYTES)
         thread = np.int64(cuda.threadIdx.x)
         source, target = (i >> 5) * vectors + (thread & 31), (thread >> 5) * vectors + (thread & 31)
-        # The vectors are no multiple of 32, so the last round overlaps the one before it.
-        last = load_vector(coordinates, source + vectors - WARP)
         for k in range(vectors // WARP):
             store_vector(rows, target + WARP * k, load_vector(coordinates, source + WARP * k))
-        if thread & 31 >= WARP - vectors % WARP:
-            store_vector(rows, target + vectors - WARP, last)
+        if thread & 31 < vectors % WARP:
+            store_vector(rows, target + whole, load_vector(coordinates, source + whole))
         cuda.syncwarp(EVERY_LANE)
         term = six_volumes(formula, triangle(AOS, rows, faces, slots, thread))
         cuda.syncwarp(EVERY_LANE)

@@ -83,9 +83,10 @@ def passes(variant: Variant) -> list[Program]:
         raise Refused(f"block_size must be a multiple of {WARP} up to {MOST_THREADS}, not {block}")
     scheme = {"fused": _fused, "two_pass": _each_triangle, "serial": _serial_tiles}[variant.reduction]
     kernel = scheme(tetrahedron(variant), block, variant.items_per_thread)
-    first = Program(
-        kernel, f"{variant.precision}[::1], uint32[::1], int64, float64[::1]", launch_bounds=block
-    )
+    # Left to itself, the compiler spills in order to fit two of the largest blocks on a multiprocessor.
+    bounds = (block, 1) if block == MOST_THREADS and variant.items_per_thread > 1 else block
+    signature = f"{variant.precision}[::1], uint32[::1], int64, float64[::1]"
+    first = Program(kernel, signature, launch_bounds=bounds)
     return [first] if variant.reduction == "fused" else [first, _REDUCE]
 
 

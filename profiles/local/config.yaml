@@ -3,4 +3,5 @@ cores: all
 keep-going: true
 scheduler: greedy
 rerun-incomplete: true
+rerun-triggers: mtime
 quiet: [rules, progress, host, reason]

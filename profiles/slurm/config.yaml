@@ -4,6 +4,7 @@ jobs: 100
 keep-going: true
 scheduler: greedy
 rerun-incomplete: true
+rerun-triggers: mtime
 latency-wait: 60
 quiet: [rules, progress, host, reason]
 default-resources:

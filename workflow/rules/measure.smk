@@ -16,8 +16,10 @@ for name, each in routing.of_stage("measure").items():
             setup=each.setup,
             shard=routing.shard(name).as_posix(),
             cores=each.allocation.cores,
+            memory=each.memory,
         shell:
-            "({params.setup} {STEP} measure {params.shard:q} {output:q} {params.cores}) > {log:q} 2>&1"
+            "({params.setup} {STEP} measure {params.shard:q} {output:q} {params.cores} {params.memory})"
+            " > {log:q} 2>&1"
 
 
 # One file for the whole study, so that `aggregate` has the same input in a later run with nothing to do.

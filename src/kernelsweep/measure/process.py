@@ -13,25 +13,23 @@ import psutil
 
 from kernelsweep.errors import KernelsweepError
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 _MEMORY_SHARE = 0.9
 _THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _LAUNCHERS_BYTES = 400e6  # The job's Snakemake processes, and the supervisor.
 
 
-def memory_limit(cores: int) -> float:
-    """What the worker may use before SLURM, or the machine, would end the whole job."""
-    limit = float(psutil.virtual_memory().available)
-    per_node, per_core = (int(os.environ.get(f"SLURM_MEM_PER_{unit}", 0)) for unit in ("NODE", "CPU"))
-    if granted := (per_node or per_core * int(os.environ.get("SLURM_CPUS_ON_NODE", cores))) * 2**20:
-        limit = max(granted - _LAUNCHERS_BYTES, granted / 2)
-    return _MEMORY_SHARE * limit
+def memory_limit(granted: float) -> float:
+    """What the worker may use before the scheduler, or the machine, would end the whole job."""
+    if not granted:
+        return _MEMORY_SHARE * psutil.virtual_memory().available
+    return _MEMORY_SHARE * max(granted - _LAUNCHERS_BYTES, granted / 2)
 
 
 class WorkerProcess:
-    def __init__(self, cores: int) -> None:
-        self._memory_limit = memory_limit(cores)
+    def __init__(self, cores: int, granted_bytes: float) -> None:
+        self._memory_limit = memory_limit(granted_bytes)
         self._connection, theirs = multiprocessing.Pipe()
         self._process = psutil.Popen(
             [sys.executable, "-P", "-m", "kernelsweep.measure.worker", str(theirs.fileno())],
@@ -54,9 +52,7 @@ class WorkerProcess:
                     return self._end("timeout", f"no answer within {seconds:g} s")
                 if self._process.memory_info().rss > self._memory_limit:
                     limit = f"{self._memory_limit / 1e6:,.0f} MB"
-                    return self._end(
-                        "out_of_memory", f"used more than the {limit} of host memory it may have"
-                    )
+                    return self._end("out_of_memory", f"used over {limit} of host memory; see `mem_mb`")
             reply: dict[str, Any] = self._connection.recv()
         except (EOFError, OSError, psutil.NoSuchProcess):
             return self._post_mortem()

@@ -18,8 +18,9 @@ MESSAGE_LENGTH = 4000
 
 
 class Supervisor:
-    def __init__(self, shard: Shard, cores: int) -> None:
-        self._shard = shard
+    def __init__(self, shard: Shard, cores: int, granted_bytes: float = 0) -> None:
+        """`granted_bytes` is the job's memory, where a scheduler limits it."""
+        self._shard, self._granted = shard, granted_bytes
         self._available = cores
         self._cores = min(shard.threads or cores, cores)
         self._worker: WorkerProcess | None = None
@@ -60,7 +61,7 @@ class Supervisor:
     def _start(self) -> WorkerProcess:
         """The worker, after replacing a dead one."""
         while not (self._worker and self._worker.alive):
-            self._worker = worker = WorkerProcess(self._cores)
+            self._worker = worker = WorkerProcess(self._cores, self._granted)
             self._facts = self._essential(worker.ask(START_SECONDS, "open", self._shard, self._cores))
             if not self._compiled:
                 # If the compiler crashes or hangs here, the point that needs that program finds out.
@@ -83,7 +84,8 @@ class Supervisor:
                 raise KernelsweepError(f"{path} changed after this job was planned. Run again to measure it")
 
     def _record(self, point: Point, fields: dict[str, Any]) -> dict[str, Any]:
-        record = self._facts | fields | {"point_id": point.id, "target": point.target, "axes": point.axes}
+        record: dict[str, Any] = self._facts | fields
+        record |= {"point_id": point.id, "target": point.target, "axes": point.axes}
         record |= {"backend": self._shard.backend, "cache": self._shard.measure.cache}
         record |= {"host": socket.gethostname(), "measured_at": time.time()}
         # What netCDF can hold as text.

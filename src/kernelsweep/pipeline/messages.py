@@ -77,13 +77,8 @@ def resources(sweep: Sweep) -> Iterator[str]:
                 )
 
 
-def failed_jobs(sweep: Sweep) -> Iterator[str]:
-    """The end of each log whose job did not finish."""
-    for planned in sweep.plans.values():
-        for job in (*planned.builds, *planned.measures):
-            log: Path = sweep.routing.log(sweep.rule(job), job.shard.name)
-            if log.exists() and not sweep.marker(job).exists():
-                yield f"\nThe job {sweep.rule(job)} {job.shard.name} did not finish. The end of {log}:"
-                yield from (
-                    f"  {line}" for line in log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
-                )
+def failed_job(rule: str, reason: str | None, logs: list[str]) -> Iterator[str]:
+    yield f"\nA job of {rule} failed. {reason or ''}".rstrip()
+    for log in filter(Path.exists, map(Path, logs)):
+        yield f"  The end of {log}:"
+        yield from (f"    {line}" for line in log.read_text(errors="replace").splitlines()[-_LOG_LINES:])

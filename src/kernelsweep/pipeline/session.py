@@ -52,7 +52,9 @@ class MainSession(Session):
             raise KernelsweepError("give one config file: they replace the default, and are never merged")
         settings = workflow.resource_settings
         cores = None if settings.nodes is not None else settings.cores or 1
-        self._sweep = Sweep(Path(files[0]), workflow.config_settings.config, cores)
+        # As typed: Snakemake's own reading makes `tag=1.10` a number.
+        options = dict(entry.split("=", 1) for entry in workflow.config_settings.config_args or ())
+        self._sweep = Sweep(Path(files[0]), options, cores)
         super().__init__(self._sweep.routing)
         plans = self._sweep.plans
         self.studies = list(plans)
@@ -82,6 +84,8 @@ class MainSession(Session):
         return [self._sweep.marker(job) for job in self._sweep.plans[study].measures]
 
     def start(self) -> None:
+        from snakemake.logging import logger
+
         from kernelsweep.pipeline.progress import Watcher
 
         jobs = list(self._workflow.dag.needrun_jobs())
@@ -93,6 +97,7 @@ class MainSession(Session):
         measuring = [name for name in self._renewed() if self._sweep.plans[name].measures]
         self._watcher = Watcher(self._sweep, measuring, _log_handlers(self._workflow))
         self._watcher.start()
+        logger.addHandler(_Failures())
 
     def succeed(self) -> None:
         from kernelsweep.pipeline import messages
@@ -104,7 +109,7 @@ class MainSession(Session):
 
     def fail(self) -> None:
         """Reports what was measured, with the rest as `pending`."""
-        from kernelsweep.pipeline import messages, steps
+        from kernelsweep.pipeline import steps
 
         self._watcher.stop()
         for name in self._renewed():
@@ -115,7 +120,6 @@ class MainSession(Session):
         if str(self.folders.index) in self._wanted:
             steps.index(str(self.folders.root))
         self._summarise()
-        print(*messages.failed_jobs(self._sweep), sep="\n", file=sys.stderr)
 
     def _renewed(self) -> list[str]:
         return [name for name, seal in self.seals.items() if str(seal) in self._wanted]
@@ -131,6 +135,21 @@ class MainSession(Session):
         from snakemake.logging import logger
 
         logger.info("\n".join(lines))
+
+
+class _Failures(logging.Handler):
+    """Says why a job failed, as it fails. `--quiet rules` hides Snakemake's own word on that."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from snakemake_interface_logger_plugins.common import LogEvent
+
+        from kernelsweep.pipeline import messages
+
+        job = vars(record)
+        if job.get("event") == LogEvent.JOB_ERROR:
+            print(
+                *messages.failed_job(job["rule_name"], job["rule_msg"], job["log"]), sep="\n", file=sys.stderr
+            )
 
 
 def _log_handlers(workflow: Any) -> list[logging.Handler]:

@@ -22,7 +22,7 @@ def build(shard_file: str, marker: str, cores: str) -> None:
     write_json(Path(marker), build(shard, str(shard.arch), int(cores)))
 
 
-def measure(shard_file: str, marker: str, cores: str) -> None:
+def measure(shard_file: str, marker: str, cores: str, mebibytes: str) -> None:
     """The marker is the rule's only output, because Snakemake deletes the outputs of a job that fails."""
     from kernelsweep.measure.supervisor import Supervisor
 
@@ -31,7 +31,7 @@ def measure(shard_file: str, marker: str, cores: str) -> None:
     statuses = store_index.statuses(store, shard.prefix)  # From earlier attempts at this job.
     path = store / f"{shard.prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
     remaining = [point for point in shard.points if point.id not in statuses]
-    for record in Supervisor(shard, int(cores)).records(remaining):
+    for record in Supervisor(shard, int(cores), float(mebibytes) * 2**20).records(remaining):
         journal.append(path, record)
         statuses[record["point_id"]] = record["status"]
         print(record["status"], record["axes"], record["message"], flush=True)

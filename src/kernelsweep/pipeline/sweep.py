@@ -82,7 +82,9 @@ class Sweep:
 
     def _fit(self, job: Job) -> Rule:
         if self._local_cores is None:
-            return Rule(stage=job.stage, allocation=job.allocation, reserved=job.allocation.cores)
+            return Rule(
+                stage=job.stage, allocation=job.allocation, reserved=job.allocation.cores, scheduled=True
+            )
         # Here a job reserves every core, so that two measurements never share cores or the GPU.
         wanted = job.shard.threads if job.stage == "measure" and job.shard.threads else self._local_cores
         changes: dict[str, Any] = {"cores": min(wanted, available_cores()), "resources": {}}

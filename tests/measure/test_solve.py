@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import xarray as xr
+from helpers import KERNELS, ROOT
+
+import kernelsweep
+
+KNOT = ROOT / "config/meshes/knot.ply"
+
+
+def test_the_command_prints_and_writes_the_answer(project):
+    output = project.command(
+        "kernelsweep", "solve", "volume", "mesh=Sphere", "size=2^3", "--target", "cpu", "-o", "a.nc"
+    )
+    assert "volume = 1.33333333333" in output  # The octahedron.
+    answer = xr.load_dataset(project.folder / "a.nc")
+    assert answer.volume == pytest.approx(4 / 3)
+    assert (answer.attrs["size"], answer.attrs["backend"]) == (8, "cpu")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["volum"], "Did you mean 'volume'"),
+        (["volume", "sise=1"], "Did you mean 'size'"),
+        (["volume", "size"], "expected AXIS=VALUE"),
+        (["volume", "size=1", "size=2"], "given twice"),
+        (["volume", "mesh=none.stl"], "there is no file none.stl"),
+        (["volume", "--target", "gup"], "Did you mean 'gpu'"),
+        (["volume", "-o", "no/folder.nc"], "cannot write"),
+    ],
+)
+def test_a_mistake_is_a_message(project, arguments, message):
+    output = project.command("kernelsweep", "solve", *arguments, code=1)
+    assert message in output
+    assert "Traceback" not in output
+
+
+def test_a_cuda_target_never_falls_back(project):
+    project.environment["CUDA_VISIBLE_DEVICES"] = ""
+    output = project.command("kernelsweep", "solve", "volume", "--target", "gpu", code=1)
+    assert "no usable GPU" in output or "needs the package" in output
+
+
+def test_a_kernel_without_an_answer_hook():
+    answer = kernelsweep.solve(
+        KERNELS / "double.py", target="cpu", size=5, threads=1, block_size=64, unroll=True
+    )
+    np.testing.assert_array_equal(answer.result, 2 * np.random.default_rng(0).random(5))
+
+
+def test_an_edited_helper_is_seen_in_the_same_process(project):
+    kernel = project.write("k.py", "import part\ndef inputs(rng): ...\ndef cpu(x): return part.value")
+    for number in (1, 2, 1):
+        project.write("part.py", f"import numba\n@numba.njit(cache=True)\ndef value(): return {number}")
+        assert kernelsweep.solve(kernel).result == number
+
+
+def test_kernels_lists_the_projects_own_and_the_built_in(project):
+    project.write("kernels/mine.py", (KERNELS / "double.py").read_text())
+    project.write("kernels/broken.py", "1 / 0")
+    output = project.command("kernelsweep", "kernels")
+    for part in ("mine (cuda, cpu)", "volume (cuda, cpu)", "serial | two_pass | fused", "ZeroDivisionError"):
+        assert part in output

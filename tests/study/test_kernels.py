@@ -1,0 +1,71 @@
+import pytest
+
+from kernelsweep import KernelsweepError
+from kernelsweep.study.describe import describe
+from kernelsweep.study.source import Source
+
+BODY = "def inputs(rng, size: int = 1): ...\n"
+
+
+def test_a_source_holds_its_imports_includes_and_data(project):
+    entry = project.write(
+        "k.py",
+        """
+        import helper, numpy
+        from tools.deep import thing
+        CODE = open("a.cu")
+        TABLE = Path(__file__).with_name("table.csv")
+        """,
+    )
+    files = {"helper.py": "import other", "other.py": "", "tools/deep.py": "", "table.csv": "1"}
+    files |= {"a.cu": '#include "inc/b.h"', "inc/b.h": '#include "c.h"', "inc/c.h": ""}
+    for name, text in (files | {"unrelated.py": "", "notes.txt": ""}).items():
+        project.write(name, text)
+    source = Source.read(entry)
+    assert set(source.files) == {"k.py", *files}
+
+    project.write("unrelated.py", "x = 1")
+    assert Source.read(entry).digest == source.digest
+    project.write("inc/c.h", "#define N 1")
+    assert Source.read(entry).digest != source.digest
+    assert (source.freeze(project.folder / "frozen").parent / "inc/c.h").read_text() == ""
+
+
+def test_a_package_leaves_out_its_caches(project):
+    for name in ("k/__init__.py", "k/part.py", "k/__pycache__/part.pyc", "k/.part.py.swp"):
+        project.write(name, "")
+    assert set(Source.read(project.folder / "k").files) == {"k/__init__.py", "k/part.py"}
+
+
+def test_planning_needs_no_cuda_package(project):
+    text = f"from __future__ import annotations\nimport pycuda.driver\nfrom triton import jit\n{BODY}"
+    text += "@jit\ndef step(x): ...\ndef cuda(x: pycuda.driver.Array, size, block: int = 64): ...\n"
+    schema = describe(Source.read(project.write("k.py", text)))
+    assert {name: axis.role for name, axis in schema.backends["cuda"].items()} == {
+        "size": "problem",
+        "block": "tuning",
+    }
+
+
+def test_numbas_cuda_module_is_no_back_end(project):
+    schema = describe(Source.read(project.write("k.py", f"from numba import cuda\n{BODY}def cpu(x): ...")))
+    assert list(schema.backends) == ["cpu"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BODY, "needs a function `inputs`, and `cuda` or `cpu`"),
+        (BODY + "def cpu(x, status: int = 1): ...", "rename the axis 'status'"),
+        (BODY + "def cpu(x, shape: list[int] = [1]): ...", "'shape' must be int, float"),
+        (BODY + "def cpu(x, block): ...", "a type or a default"),
+        (BODY + "def cpu(x, block: int = 1.5): ...", "the default of 'block'"),
+        (BODY + "def cpu(x): ...\ndef work(x, sise): ...", "Did you mean 'size'"),
+        ("def inputs(:", r"k.py:1: "),
+        ("x = 1\n1 / 0", r'ZeroDivisionError(?s:.*)File "{folder}/k.py", line 2'),
+        ("import ctypes; ctypes.string_at(0)", "ended with code -11"),
+    ],
+)
+def test_a_mistake_in_a_kernel_is_named(project, text, message):
+    with pytest.raises(KernelsweepError, match=message.replace("{folder}", str(project.folder))):
+        describe(Source.read(project.write("k.py", text)))

@@ -1,0 +1,39 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernelsweep.study.plan import pending
+from kernelsweep.study.shards import SHARD_POINTS, Point, allocate, pack
+
+
+def point(name="a", problem=0, **tuning):
+    return Point(name, "gpu", {"size": problem}, tuning)
+
+
+@given(st.lists(st.integers(1, 700), max_size=8))
+def test_packing_loses_nothing_and_splits_only_what_cannot_fit(sizes):
+    points = [point(f"{p}.{v}", p) for v in range(700) for p, size in enumerate(sizes) if v < size]
+    shards = list(pack(points))
+    assert sorted(p.id for shard in shards for p in shard) == sorted(p.id for p in points)
+    assert all(0 < len(shard) <= SHARD_POINTS for shard in shards)
+    for problem, size in enumerate(sizes):
+        holding = [shard for shard in shards if any(p.problem["size"] == problem for p in shard)]
+        assert len(holding) == -(-size // SHARD_POINTS)
+
+
+def test_axes_set_the_allocation():
+    assert allocate("cuda", {}, "", point()).resources == {"gpu": 1}
+    assert allocate("cuda", {"gpu": 1}, "", point(gpus=4, nodes=2)).resources == {"gpu": 4, "nodes": 2}
+    assert allocate("cuda", {"gres": "gpu:a100:1"}, "", point(gpus=2)).resources == {"gres": "gpu:a100:2"}
+    assert allocate("cuda", {"gres": "gpu:1"}, "", point(gpus=2)).resources == {"gres": "gpu:2"}
+    on_cpu = allocate("cpu", {"cpus_per_task": 16}, "", point(threads=3))
+    assert (on_cpu.cores, on_cpu.resources) == (3, {})
+    assert allocate("cpu", {"cpus_per_task": 16}, "", point()).cores == 16
+
+
+def test_what_a_retry_measures():
+    points = [point(name) for name in "abcd"]
+    stored = {"a": "ok", "b": "unchecked", "c": "timeout"}
+    chosen = {
+        retry: "".join(p.id for p in pending(points, stored, retry)) for retry in (None, "failed", "all")
+    }
+    assert chosen == {None: "d", "failed": "cd", "all": "abcd"}
