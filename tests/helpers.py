@@ -60,6 +60,6 @@ def load_volume():
 
 
 def require(present, what):
-    """Skips where a tool is missing. CI installs every tool, so there that is a failure."""
+    """Skips where a tool is missing. .ci/run installs every tool, and makes that a failure."""
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        (pytest.fail if os.environ.get("KERNELSWEEP_REQUIRE_TOOLS") else pytest.skip)(f"needs {what}")

@@ -20,3 +20,12 @@ studies:
         threads: 1
     report:
       focus: {mesh: random, size: 2**21}
+
+  # With a cold cache, a CPU's smallest calls are spent reloading the interpreter. Here they are not.
+  volume_warm:
+    kernel: volume
+    targets: [gpu, cpu]
+    grid:
+      size: {from: 2**5, to: 2**17, times: 2}
+      threads: 1
+    measure: {cache: warm}

@@ -18,9 +18,9 @@ def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     if kind not in _PREPARE:
         raise Refused(f"{path.name} is not an STL, OBJ or PLY file, by its name")
     content = path.read_bytes()
+    if not content.strip():
+        raise Refused(f"{path.name} is empty")
     try:
-        if not content.strip():
-            raise ValueError("it is empty")
         stream = io.BytesIO(_PREPARE[kind](content))
         scene = trimesh.load_scene(stream, kind, process=False, skip_materials=True, fix_texture=False)
     except (ValueError, LookupError, TypeError) as error:
@@ -53,25 +53,23 @@ def _stl(content: bytes) -> bytes:
 
 
 def _obj(content: bytes) -> bytes:
-    """Only the geometry, with every index counted from the file's start.
-
-    trimesh counts a negative index from the file's last vertex, and not from the last one so far.
-    """
-    vertices: list[bytes] = []
-    faces: list[bytes] = []
-    for line in _plain(content).replace(b"\\\n", b" ").splitlines():
-        keyword, *fields = line.partition(b"#")[0].lower().split() or [b""]
-        if keyword in (b"v", b"f") and len(fields) < 3:
-            raise ValueError(f"the line {line.decode()!r} is incomplete")
-        if keyword == b"v":
-            vertices.append(b"v %r %r %r" % tuple(map(float, fields[:3])))
-        elif keyword == b"f":
-            indices = [int(field.partition(b"/")[0]) for field in fields]
-            indices = [i + len(vertices) + 1 if i < 0 else i for i in indices]
+    """Only the positions and the faces: trimesh fails on some textures, and passes over a short line."""
+    text = _plain(content).replace(b"\\\n", b" ").lower()
+    text = re.sub(rb"/\S*| ?#.*", b"", text)
+    if short := re.search(rb"(?m)^[vf]( \S+){0,2}$", text):
+        raise ValueError(f"the line {short[0].decode()!r} is incomplete")
+    lines = re.findall(rb"(?m)^v \S+ \S+ \S+|^f .*", text)
+    vertices = 0
+    for i, line in enumerate(lines):
+        if line.startswith(b"v"):
+            vertices += 1
+        elif b"-" in line or b" 0" in line:
+            # A negative index counts back from its own line. trimesh counts from the file's end.
+            indices = [n + vertices + 1 if n < 0 else n for n in map(int, line.split()[1:])]
             if min(indices) < 1:
                 raise ValueError(f"the line {line.decode()!r} names a vertex that does not exist")
-            faces.append(b"f " + b" ".join(b"%d" % i for i in indices))
-    return b"\n".join([*vertices, *faces, b""])
+            lines[i] = b"f " + b" ".join(b"%d" % n for n in indices)
+    return b"\n".join([*lines, b""])
 
 
 def _ply(content: bytes) -> bytes:

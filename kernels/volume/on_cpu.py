@@ -10,16 +10,23 @@ import numpy as np
 from kernelsweep import Run
 
 from .mesh import Formula, Layout, Mesh, Precision, store
-from .tetrahedra import FORMULAS, LAYOUTS, six_volumes, triangle, volume
+from .tetrahedra import AOS, FORMULAS, LAYOUTS, six_volumes, triangle, volume
 
-CHUNK = 2**13  # Triangles. Fewer are not worth waking a thread for.
+CHUNK = 2**14  # Triangles. Fewer are not worth waking a thread for.
+_STREAMS = 4
 _SKEW = 72  # Slots. Nine arrays a power of two apart would all fall into one set of the cache.
 
 
 @numba.njit(fastmath={"reassoc"}, forceinline=True)
 def _sum(layout: int, formula: int, coordinates: Any, faces: Any, slots: int, start: int, stop: int) -> float:
     total = 0.0
-    for i in range(start, stop):
+    # One stream of reads does not keep a core's prefetchers busy. The other layouts have several anyway.
+    streams = _STREAMS if layout == AOS else 1
+    length = (stop - start) // streams
+    for i in range(start, start + length):
+        for stream in range(streams):
+            total += six_volumes(formula, triangle(layout, coordinates, faces, slots, i + stream * length))
+    for i in range(start + streams * length, stop):
         total += six_volumes(formula, triangle(layout, coordinates, faces, slots, i))
     return total
 

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 
 from kernelsweep.device.arrays import poison_host
@@ -18,6 +19,7 @@ from kernelsweep.device.cores import own_cores
 
 _SMALLEST_CACHE = 2**23
 _MATRIX_SIDE = 1024
+_STREAMS = 6
 
 
 def _cache_bytes() -> int:
@@ -55,17 +57,15 @@ class Cpu(Device):
         count = total_bytes // self.threads // 4
         return list(self._pool.map(lambda _: np.ones(count, np.float32), range(self.threads)))
 
-    def _read(self, buffers: list[np.ndarray]) -> None:
-        list((self._pool.map if self.threads > 1 else map)(np.max, buffers))
-
     def flush_cache(self) -> None:
-        self._read(self._eviction)
+        list((self._pool.map if self.threads > 1 else map)(np.max, self._eviction))
 
     def measure_ceilings(self) -> dict[str, float]:
         size = min(max(4 * self.cache_bytes, 2**27), 2**30)
         source, copy = self._buffers(size), self._buffers(size)
+        read = numba.njit(_read, nogil=True, fastmath=True)
         ceilings = {
-            "ceiling_read": size / _fastest(lambda: self._read(source)),
+            "ceiling_read": size / _fastest(lambda: list(self._pool.map(read, source))),
             "ceiling_copy": 2 * size / _fastest(lambda: list(self._pool.map(np.copyto, copy, source))),
         }
         for precision in ("float32", "float64"):
@@ -86,5 +86,14 @@ class Cpu(Device):
         poison_host(result)
 
 
-def _fastest(call: Callable[[], object], repeats: int = 4) -> float:
+def _read(values: np.ndarray) -> np.float32:
+    """In several streams at once, which a core needs in order to read at its full rate."""
+    length, total = values.size // _STREAMS, np.float32(0)
+    for i in range(length):
+        for stream in range(_STREAMS):
+            total += values[np.uint64(i + stream * length)]
+    return total
+
+
+def _fastest(call: Callable[[], object], repeats: int = 8) -> float:
     return min(timeit.repeat(call, number=1, repeat=repeats))

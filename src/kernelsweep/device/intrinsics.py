@@ -53,11 +53,11 @@ def store_vector(_: Any, array: Any, index: Any, parts: Any) -> Any:
 
 
 @intrinsic
-def nanoseconds(_: Any) -> Any:
-    """The device's wall clock."""
+def cycles(_: Any) -> Any:
+    """The multiprocessor's count of clock cycles."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        read = ir.InlineAsm(ir.FunctionType(ir.IntType(64), []), "mov.u64 $0, %globaltimer;", "=l", True)
+        read = ir.InlineAsm(ir.FunctionType(ir.IntType(64), []), "mov.u64 $0, %clock64;", "=l", True)
         return builder.call(read, [])
 
     return types.int64(), generate

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from kernelsweep.device.intrinsics import load_vector, nanoseconds, store_vector
+from kernelsweep.device.intrinsics import cycles, load_vector, store_vector
 from kernelsweep.device.program import Program
 
 BLOCK = 256
@@ -18,13 +18,9 @@ ROUNDS = 4096
 _NEVER = np.float32(-1.2345678e33)
 
 
-def _nothing() -> None:
-    pass
-
-
 def _wait(duration: int) -> None:
-    end = nanoseconds() + duration
-    while nanoseconds() < end:
+    end = cycles() + duration
+    while cycles() < end:
         pass
 
 
@@ -63,9 +59,8 @@ def _multiply_add(precision: str) -> Program:
     return Program(multiply_add, f"{precision}, float32[::1]")
 
 
-NOTHING = Program(_nothing, "")
 WAIT = Program(_wait, "int64")
 READ = Program(_read, "float32[::1], float32[::1]", launch_bounds=BLOCK)
 COPY = Program(_copy, "float32[::1], float32[::1]", launch_bounds=BLOCK)
 MULTIPLY_ADD = {precision: _multiply_add(precision) for precision in ("float32", "float64")}
-ALL = [NOTHING, WAIT, READ, COPY, *MULTIPLY_ADD.values()]
+ALL = [WAIT, READ, COPY, *MULTIPLY_ADD.values()]

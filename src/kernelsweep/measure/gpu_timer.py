@@ -21,7 +21,9 @@ _MOST_BRACKETS = 10
 _MOST_REPEATS = 100
 _LONGEST_FOR_GRAPH = 0.05  # A longer call gains nothing from the extra calls that prove a graph.
 _LONGEST_DELAY = 0.05
-_CALIBRATION_SAMPLES = 100
+_CYCLES_A_SECOND = 2.5e9  # Near enough for a delay, which is checked.
+_CALIBRATION_CYCLES = range(2000, 2880, 110)
+_SHORTEST_KERNEL = 0.25e-6  # Half of what an empty one takes.
 _SLACK = 25e-6  # What a synchronisation may take.
 
 
@@ -53,7 +55,7 @@ def gpu_timer(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = N
         return host_timer(gpu, timed)
     # Events do not see work on a stream of the call's own. The host, which waits for it, does.
     seen = statistics.median(first)
-    if seen < _empty_kernel(gpu) / 2:
+    if seen < _SHORTEST_KERNEL:
         return host_timer(gpu, timed)
     if _misses_work(seen, waited):
         host = host_timer(gpu, timed)
@@ -97,12 +99,13 @@ def _prove_graph(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None)
 def _graph_timer(gpu: Gpu, timed: Timed, estimate: float) -> Timer:
     fitting = max(1, int(_BATCH_SECONDS / estimate))
     if timed.repeats_freely:
-        return Timer("graph", _back_to_back(gpu, timed.call, min(fitting, _MOST_REPEATS)))
+        repeats = min(fitting, _MOST_REPEATS)
+        return Timer("graph", _back_to_back(gpu, timed.call, repeats, _bias(gpu, "graph", False)))
     batch = _bracketed(gpu, timed, min(fitting, _MOST_BRACKETS))
     return Timer("graph", _less(batch, _bias(gpu, "graph", timed.cold)))
 
 
-def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int) -> Batch:
+def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int, bias: float = 0) -> Batch:
     """A graph of many calls between two events. One call goes first, and hides the graph's own start."""
     start, end = Event(), Event()
 
@@ -114,12 +117,11 @@ def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int) -> Batch:
         end.record()
 
     replay = capture(enqueue)
-    events = 0 if call is _nothing() else _bias(gpu, "graph", False)
 
     def batch() -> list[float]:
         replay()
         gpu.synchronize()
-        return [(end.seconds_since(start) - events) / repeats]
+        return [(end.seconds_since(start) - bias) / repeats]
 
     return batch
 
@@ -160,7 +162,7 @@ def _delayed(gpu: Gpu, timed: Timed, queueing: float) -> Batch:
         start, end = next(brackets)
         for attempt in range(5):  # The host may lose its core for a moment.
             timed.restart()
-            probes.WAIT.bind(1, 1, int(1e9 * min(shortest * 4**attempt, _LONGEST_DELAY)))()
+            probes.WAIT.bind(1, 1, int(_CYCLES_A_SECOND * min(shortest * 4**attempt, _LONGEST_DELAY)))()
             gate.record()
             timed.lead_up(gpu)
             start.record()
@@ -182,27 +184,35 @@ def _less(batch: Batch, bias: float) -> Batch:
     return lambda: [max(seconds - bias, 1e-7) for seconds in batch()]
 
 
-def _typical(batch: Batch) -> float:
+def _typical(batch: Batch, count: int) -> float:
     batch()
     samples: list[float] = []
-    while len(samples) < _CALIBRATION_SAMPLES:
+    while len(samples) < count:
         samples += batch()
-    return statistics.fmean(sorted(samples)[len(samples) // 4 : -len(samples) // 4])
+    return statistics.median(samples)
+
+
+def _duration(gpu: Gpu, call: Callable[[], None]) -> float:
+    """Over so many launches, the two events hardly count."""
+    return _typical(_back_to_back(gpu, call, 2 * _MOST_REPEATS), 3)
 
 
 @cache
-def _nothing() -> Callable[[], None]:
-    return probes.NOTHING.bind(1, 1)
-
-
-@cache
-def _empty_kernel(gpu: Gpu) -> float:
-    return _typical(_back_to_back(gpu, _nothing(), 5 * _MOST_REPEATS))
+def _known_kernels(gpu: Gpu) -> dict[Callable[[], None], float]:
+    calls = [probes.WAIT.bind(1, 1, cycles) for cycles in _CALIBRATION_CYCLES]
+    return {call: _duration(gpu, call) for call in calls}
 
 
 @cache
 def _bias(gpu: Gpu, method: str, cold: bool) -> float:
-    """What a method reads for an empty kernel, less the time that such a kernel does take."""
-    empty = Timed(_nothing(), cold)
-    batch = _bracketed(gpu, empty, _MOST_BRACKETS) if method == "graph" else _delayed(gpu, empty, 0)
-    return _typical(batch) - _empty_kernel(gpu)
+    """What a method adds to kernels of known duration.
+
+    An event sees a kernel's end in steps of about 0.2 µs. Any one kernel would put its own rounding into
+    every reading, so these durations are spread over two steps.
+    """
+    excess = []
+    for call, duration in _known_kernels(gpu).items():
+        timed = Timed(call, cold)
+        batch = _bracketed(gpu, timed, _MOST_BRACKETS) if method == "graph" else _delayed(gpu, timed, 0)
+        excess.append(_typical(batch, 2 * _MOST_BRACKETS) - duration)
+    return statistics.fmean(excess)

@@ -59,6 +59,7 @@ def host_timer(device: Device, timed: Timed) -> Timer:
         timed.restart()
         timed.lead_up(device)
         device.synchronize()
+        time.perf_counter()  # Brings the clock's own code back into the cache.
         start = time.perf_counter()
         for _ in range(repeats):
             timed.call()

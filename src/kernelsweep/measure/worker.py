@@ -74,7 +74,8 @@ class Worker:
         except BaseException as error:
             trial.record |= self._failure(error)
         if trial.record["status"] != "crashed":
-            device.scrub(trial.result)
+            with suppress(TypeError, ValueError):  # A result that is no array has failed already.
+                device.scrub(trial.result)
             trial.result = None
             gc.collect()
             device.release_memory()

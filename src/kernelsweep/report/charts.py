@@ -14,7 +14,7 @@ from kernelsweep.report import words
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
-_WIDTH = 560
+_WIDTH = 720
 _MOST_VALUES = 12  # Bars for one axis.
 _ALONE, _WHOLE = "kernel alone", "with set-up and transfers"
 _SECONDS_AXIS: dict[str, Any] = {"labelExpr": "replace(format(datum.value, '~s') + 's', /([nµm]?s)$/, ' $1')"}
@@ -147,7 +147,7 @@ def _axes(results: Results, contest: Contest) -> Any:
     if not rows:
         return None
     base = _chart(rows).encode(
-        x=alt.X("x:Q", title="time", axis=alt.Axis(tickCount=6, **_SECONDS_AXIS)),
+        x=alt.X("x:Q", title="time", axis=alt.Axis(tickCount=5, labelSeparation=8, **_SECONDS_AXIS)),
         y=alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=260)),
     )
     colour = alt.Color("axis:N", scale=alt.Scale(domain=order, range=COLOURS), legend=None)

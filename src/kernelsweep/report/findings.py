@@ -51,8 +51,9 @@ def _race(results: Results, gpu: Contest, cpu: Contest) -> str:
     ours, theirs = gpu.best_end_to_end, cpu.best_end_to_end
     transfers = ours["setup_seconds"] + ours["fetch_seconds"]
     return (
-        f"For the kernel alone, {gpu.target} is {_against(kernel_alone(gpu), kernel_alone(cpu))} beside "
-        f"{cpu.target}. With set-up and transfers, which are {transfers / end_to_end(ours):.1%} of its time, "
+        f"Beside {cpu.target}, the kernel alone on {gpu.target} is "
+        f"{_against(kernel_alone(gpu), kernel_alone(cpu))}. "
+        f"With set-up and transfers, which are {transfers / end_to_end(ours):.1%} of its time, "
         f"it is {_against(end_to_end(ours), end_to_end(theirs))}. On a process's first call, where creating "
         f"the CUDA context takes {words.seconds(ours['context_seconds'])}, it is "
         f"{_against(from_cold_start(ours), from_cold_start(theirs))}, compilation aside."

@@ -1,0 +1,36 @@
+import re
+
+import pytest
+from helpers import ROOT
+
+from kernelsweep.variables import STATUSES, VARIABLES
+
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "config/README.md"])
+def test_the_example_study_plans(project, page):
+    project.write("study.yaml", blocks(page, "yaml")[0])
+    assert re.search(r"blocks: \d+ points, 0 stored", project.run("-n"))
+
+
+def test_the_example_kernel_runs(project):
+    project.write("kernels/saxpy.py", "\n".join(blocks("docs/kernels.md", "python")))
+    project.write("study.yaml", "studies: {s: {kernel: saxpy}}")
+    project.run("datasets")
+    assert project.dataset().status.values.tolist() == ["ok"]
+
+
+def test_every_variable_and_status_is_described():
+    text = (ROOT / "docs/dataset.md").read_text()
+    assert [name for name in (*VARIABLES, *STATUSES) if f"`{name}`" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
