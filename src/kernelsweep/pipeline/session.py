@@ -10,6 +10,8 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.pipeline.routing import Routing
 
 _ROUTING = "kernelsweep_routing"
+# Progress lines that `--quiet progress` lets through, several for each job.
+_CHATTER = ("Select jobs to execute", "Execute ", "Touching output file")
 
 
 def begin(workflow: Any, config: dict[str, Any]) -> "Session":
@@ -85,6 +87,7 @@ class MainSession(Session):
 
     def start(self) -> None:
         from snakemake.logging import logger
+        from snakemake.settings.enums import Quietness
 
         from kernelsweep.pipeline.progress import Watcher
 
@@ -98,6 +101,8 @@ class MainSession(Session):
         self._watcher = Watcher(self._sweep, measuring, _log_handlers(self._workflow))
         self._watcher.start()
         logger.addHandler(_Failures())
+        if Quietness.PROGRESS in (self._workflow.output_settings.quiet or ()):
+            logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
 
     def succeed(self) -> None:
         from kernelsweep.pipeline import messages
