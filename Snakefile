@@ -17,7 +17,7 @@ rule all:
     input:
         session.seals.values(),
         [folders.derived_tables(study) for study in session.studies],
-        [folders.report(study) for study in session.studies],
+        [(folders.report(study), folders.figures(study)) for study in session.studies],
         folders.index,
     localrule: True
 

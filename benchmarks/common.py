@@ -1,18 +1,12 @@
 """What the benchmarks share: kernelsweep's own timer, applied alike to us and to the peers."""
 
-from pathlib import Path
-
-from kernelsweep.device import program
+from kernelsweep.measure import answer
 from kernelsweep.measure.sampling import sample
 from kernelsweep.measure.timer import Timed, host_timer
-from kernelsweep.study.kernel import Kernel
-from kernelsweep.study.source import Source, locate
 
 
 def load_kernel(name):
-    source = Source.read(locate(name, Path.cwd()))
-    program.cache.source = source.digest
-    return Kernel.load(source.freeze(program.cache.folder.parent / "kernels"), source.origin)
+    return answer.load(*answer.freeze(name))
 
 
 def timing(device, call, cold=True):

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 import xarray as xr
-from platformdirs import user_cache_path
 
+from kernelsweep.measure import answer
 from kernelsweep.store.table import table
-from kernelsweep.study.kernel import Kernel
-from kernelsweep.study.source import Source
 
 ROOT = Path(__file__).parents[1]
 KERNELS = ROOT / "tests/kernels"
@@ -55,8 +53,7 @@ class Project:
 
 def load_volume():
     """The built-in kernel's package."""
-    source = Source.read(ROOT / "kernels/volume")
-    return Kernel.load(source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin).module
+    return answer.load(*answer.freeze(ROOT / "kernels/volume")).module
 
 
 def require(present, what):

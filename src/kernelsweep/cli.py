@@ -30,6 +30,8 @@ def run(context: typer.Context, file: Annotated[Path, typer.Argument(help="The c
     from kernelsweep.study.document import Document
     from kernelsweep.study.source import HOME
 
+    if str(file).startswith("-"):
+        raise KernelsweepError(f"give the config first, as in `kernelsweep run FILE {file}`")
     parse(Document.read(file))  # Before Snakemake reads it, whose errors do not name the line.
     options = [
         word
@@ -78,8 +80,15 @@ def solve(
 
     from kernelsweep.files import replacing
     from kernelsweep.measure import answer
+    from kernelsweep.study.kernel import explain
 
-    dataset = answer.solve(kernel, target=target, **given)
+    paths = answer.freeze(kernel)
+    try:
+        dataset = answer.answer_of(answer.load(*paths), target, given)
+    except KernelsweepError:
+        raise
+    except Exception as error:
+        raise KernelsweepError(explain(error, *paths)) from None
     for label, variable in dataset.data_vars.items():
         shape = ", ".join(f"{dimension}: {length}" for dimension, length in variable.sizes.items())
         print(
@@ -87,7 +96,7 @@ def solve(
         )
     if output:
         with replacing(output) as scratch:
-            dataset.to_netcdf(scratch, engine="netcdf4")
+            dataset.to_netcdf(scratch, engine="netcdf4", auto_complex=True)
         print(f"wrote {output}")
 
 

@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -49,7 +51,18 @@ def test_a_kernel_without_an_answer_hook():
     np.testing.assert_array_equal(answer.result, 2 * np.random.default_rng(0).random(5))
 
 
-def test_an_edited_helper_is_seen_in_the_same_process(project):
+def test_a_kernels_exception_shows_its_own_frames_alone(project):
+    project.write("k.py", "def inputs(rng): ...\ndef cpu(x, n: int = 1): return lambda: 1j / n")
+    output = project.command("kernelsweep", "solve", "k.py", "n=0", code=1)
+    assert (output.count("File "), f'File "{project.folder}/k.py", line 2' in output) == (1, True)
+    project.command("kernelsweep", "solve", "k.py", "-o", "a.nc")
+    assert xr.load_dataset(project.folder / "a.nc", auto_complex=True).result == 1j
+
+
+def test_an_edited_helper_is_seen_in_the_same_process(project, monkeypatch):
+    project.write("part.py", "value = lambda: 0")
+    monkeypatch.syspath_prepend(project.folder)
+    importlib.import_module("part")
     kernel = project.write("k.py", "import part\ndef inputs(rng): ...\ndef cpu(x): return part.value")
     for number in (1, 2, 1):
         project.write("part.py", f"import numba\n@numba.njit(cache=True)\ndef value(): return {number}")

@@ -70,6 +70,10 @@ def test_only_what_changed_is_measured(lab):
     lab.run()
     assert (stamps(lab.folder / "results"), measured(lab)) == (before, [])
 
+    shutil.rmtree(lab.folder / "results/s/figures")
+    lab.run()
+    assert (lab.folder / "results/s/figures/costs.svg").exists()
+
     configure(lab, [1, 2, 345], other)
     assert "s: 3 points, 2 stored, 1 to measure" in lab.run()
     assert measured(lab) == ["_a 345"]

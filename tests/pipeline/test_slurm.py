@@ -80,7 +80,7 @@ def test_a_study_runs_as_jobs_that_no_later_edit_changes(site):
     assert list(rows.status[greedy]) == ["out_of_memory"]
     rows = rows[~greedy]
     assert list(rows.status) == ["ok"] * 4
-    assert list(rows.metric_threads) == list(rows.metric_cores) == list(rows.threads) == [1, 1, 3, 3]
+    assert list(rows.metric_threads) == list(rows.metric_cores) == list(rows.threads) == [1, 3, 1, 3]
     assert (set(rows.metric_setup), rows.metric_job.nunique()) == ({42}, 2)
     assert (site.folder / "results/s/report.html").exists()
 

@@ -97,6 +97,23 @@ def test_a_cube_and_its_guards(tmp_path):
         kernelsweep.cube(study)
 
 
+def test_points_that_lack_an_axis_have_their_own_place_in_a_cube(tmp_path):
+    points = [({"size": n, "block": b}, n * (b or 9)) for n in (1, 2) for b in (3, 4, None)]
+    study = study_of(tmp_path, points)
+    cube = kernelsweep.cube(study)
+    np.testing.assert_array_equal(cube.block, [3, 4, np.nan])
+    np.testing.assert_array_equal(cube, [[3, 4, 9], [6, 8, 18]])
+    assert kernelsweep.cube(study, "sample_seconds").dims == ("size", "block", "sample")
+    assert kernelsweep.cube(study.isel(point=[1])).item() == 4
+
+
+def test_a_damaged_shard_is_named(tmp_path):
+    store_shard(tmp_path, "job", [record("a", 1)])
+    (tmp_path / "job.nc").write_bytes((tmp_path / "job.nc").read_bytes()[:1000])
+    with pytest.raises(kernelsweep.KernelsweepError, match=r"cannot read .*job.nc"):
+        index.statuses(tmp_path)
+
+
 def test_a_later_format_is_refused(tmp_path):
     dataset.write(
         study_of(tmp_path, [({"size": 1}, 1)]).assign_attrs(format_version=99), tmp_path / "later.nc"

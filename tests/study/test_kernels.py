@@ -1,5 +1,6 @@
 import pytest
 
+import kernelsweep
 from kernelsweep import KernelsweepError
 from kernelsweep.study.describe import describe
 from kernelsweep.study.source import Source
@@ -14,10 +15,10 @@ def test_a_source_holds_its_imports_includes_and_data(project):
         import helper, numpy
         from tools.deep import thing
         CODE = open("a.cu")
-        TABLE = Path(__file__).with_name("table.csv")
+        TABLE = Path(__file__).parent / "data" / "table.csv"
         """,
     )
-    files = {"helper.py": "import other", "other.py": "", "tools/deep.py": "", "table.csv": "1"}
+    files = {"helper.py": "import other", "other.py": "", "tools/deep.py": "", "data/table.csv": "1"}
     files |= {"a.cu": '#include "inc/b.h"', "inc/b.h": '#include "c.h"', "inc/c.h": ""}
     for name, text in (files | {"unrelated.py": "", "notes.txt": ""}).items():
         project.write(name, text)
@@ -32,7 +33,7 @@ def test_a_source_holds_its_imports_includes_and_data(project):
 
 
 def test_a_package_leaves_out_its_caches(project):
-    for name in ("k/__init__.py", "k/part.py", "k/__pycache__/part.pyc", "k/.part.py.swp"):
+    for name in ("k/__init__.py", "k/part.py", "k/__pycache__/part.pyc", "k/.part.py.swp", "k/results/a.nc"):
         project.write(name, "")
     assert set(Source.read(project.folder / "k").files) == {"k/__init__.py", "k/part.py"}
 
@@ -47,6 +48,27 @@ def test_planning_needs_no_cuda_package(project):
     }
 
 
+def test_defaults_as_people_write_them(project):
+    text = """
+        import enum, pathlib, numpy as np
+        class Kind(enum.Enum):
+            single, double = np.float32, np.float64
+        def inputs(rng, table=pathlib.Path(__file__).with_name("t.csv")):
+            return float(table.read_text())
+        def cpu(x, kind: Kind = Kind.double, count=np.int64(3)):
+            return lambda: kind.value(x * count)
+    """
+    project.write("t.csv", "2")
+    axes = describe(Source.read(project.write("k.py", text))).axes
+    assert [axes[name].default for name in ("table", "kind", "count")] == [
+        f"{project.folder}/t.csv",
+        "double",
+        3,
+    ]
+    result = kernelsweep.solve(project.folder / "k.py", kind="Single").result
+    assert (result.dtype, result.item()) == ("float32", 6)
+
+
 def test_numbas_cuda_module_is_no_back_end(project):
     schema = describe(Source.read(project.write("k.py", f"from numba import cuda\n{BODY}def cpu(x): ...")))
     assert list(schema.backends) == ["cpu"]
@@ -56,10 +78,11 @@ def test_numbas_cuda_module_is_no_back_end(project):
     ("text", "message"),
     [
         (BODY, "needs a function `inputs`, and `cuda` or `cpu`"),
-        (BODY + "def cpu(x, status: int = 1): ...", "rename the axis 'status'"),
+        (BODY + "def cpu(x, status: int = 1): ...", "'status' needs another name"),
         (BODY + "def cpu(x, shape: list[int] = [1]): ...", "'shape' must be int, float"),
         (BODY + "def cpu(x, block): ...", "a type or a default"),
-        (BODY + "def cpu(x, block: int = 1.5): ...", "the default of 'block'"),
+        (BODY + "def cpu(x, block: int = 1.5): ...", "'block' has a wrong default"),
+        ("def inputs(size: int = 1): ...\ndef cpu(x): ...", "takes rng before any axis"),
         (BODY + "def cpu(x): ...\ndef work(x, sise): ...", "Did you mean 'size'"),
         ("def inputs(:", r"k.py:1: "),
         ("x = 1\n1 / 0", r'ZeroDivisionError(?s:.*)File "{folder}/k.py", line 2'),

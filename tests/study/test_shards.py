@@ -21,12 +21,15 @@ def test_packing_loses_nothing_and_splits_only_what_cannot_fit(sizes):
 
 
 def test_axes_set_the_allocation():
-    assert allocate("cuda", {}, "", point()).resources == {"gpu": 1}
-    assert allocate("cuda", {"gpu": 1}, "", point(gpus=4, nodes=2)).resources == {"gpu": 4, "nodes": 2}
-    assert allocate("cuda", {"gres": "gpu:a100:1"}, "", point(gpus=2)).resources == {"gres": "gpu:a100:2"}
-    assert allocate("cuda", {"gres": "gpu:1"}, "", point(gpus=2)).resources == {"gres": "gpu:2"}
+    def asked(resources, **tuning):
+        return allocate("cuda", {"cpus_per_gpu": 2} | resources, "", point(**tuning)).resources
+
+    assert allocate("cuda", {}, "", point()).resources == {"gpu": 1, "cpus_per_task": 4}
+    assert asked({"gpu": 1}, gpus=4, nodes=2) == {"cpus_per_gpu": 2, "gpu": 4, "nodes": 2}
+    assert asked({"gres": "gpu:a100:1"}, gpus=2) == {"cpus_per_gpu": 2, "gres": "gpu:a100:2"}
+    assert asked({"gres": "gpu:1"}, gpus=2) == {"cpus_per_gpu": 2, "gres": "gpu:2"}
     on_cpu = allocate("cpu", {"cpus_per_task": 16}, "", point(threads=3))
-    assert (on_cpu.cores, on_cpu.resources) == (3, {})
+    assert (on_cpu.cores, on_cpu.resources) == (3, {"cpus_per_task": 3})
     assert allocate("cpu", {"cpus_per_task": 16}, "", point()).cores == 16
 
 

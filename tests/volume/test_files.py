@@ -1,5 +1,6 @@
 import csv
 import os
+import struct
 from pathlib import Path
 
 import pytest
@@ -70,12 +71,45 @@ def test_a_binary_stl_with_a_stray_byte_and_a_text_header(volume_of):
     assert volume_of("a.stl", b"solid" + FILES["binary.stl"][5:] + b"\n") == pytest.approx(6)
 
 
+def test_a_binary_stl_whose_count_is_not_its_length(volume_of):
+    header, triangles = FILES["binary.stl"][:80], FILES["binary.stl"][84:]
+    assert volume_of("a.stl", header + bytes(4) + triangles) == pytest.approx(6)
+    assert volume_of("a.stl", FILES["binary.stl"] + bytes(340)) == pytest.approx(6)
+    with pytest.raises(kernelsweep.Refused, match=r"declares 12 triangles.* 24"):
+        volume_of("a.stl", FILES["binary.stl"] + triangles)
+
+
+@pytest.mark.parametrize(("order", "name"), [("<", "little"), (">", "big")])
+def test_a_binary_ply_of_mixed_faces(volume_of, order, name):
+    header = f"ply\nformat binary_{name}_endian 1.0\ncomment Créé\nelement vertex 5\n"
+    header += "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "element face 5\nproperty list uchar int vertex_indices\nproperty uchar red\nend_header\n"
+    pyramid = header.encode("latin-1") + struct.pack(
+        f"{order}15f", 0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 6
+    )
+    for face in [(0, 1, 4), (3, 2, 1, 0), (1, 2, 4), (2, 3, 4), (3, 0, 4)]:
+        pyramid += struct.pack(f"{order}B{len(face)}iB", len(face), *face, 255)
+    assert volume_of("a.ply", pyramid) == pytest.approx(2)
+    assert volume_of("a.ply", FILES["binary.ply"] + b"\n") == pytest.approx(6)
+
+
+def test_only_geometry_continues_after_a_backslash(volume_of):
+    text = FILES["text.obj"].replace(b"\nv ", b"\n# from C:\\parts\\\nmtllib a\\\nv ", 1)
+    assert volume_of("a.obj", text.replace(b"\nf 2 ", b"\nf 2 \\\n")) == pytest.approx(6)
+
+
 def test_negative_obj_indices_count_from_their_own_line(volume_of):
     faces = "f -4 -2 -3\nf -4 -3 -1\nf -4 -1 -2\nf -3 -2 -1\n"
     bodies = (
         f"o b\nv {x} 0 0\nv {x + n} 0 0\nv {x} {n} 0\nv {x} 0 {n}\n{faces}" for x, n in ((0, 1), (5, 2))
     )
     assert volume_of("two.obj", "".join(bodies).encode()) == pytest.approx(9 / 6)
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.startswith("text")])
+def test_decimal_commas_are_named(volume_of, name):
+    with pytest.raises(kernelsweep.Refused, match="decimal points"):
+        volume_of(name, FILES[name].replace(b"1.5", b"1,5"))
 
 
 def test_another_kind_of_file(volume_of):

@@ -55,8 +55,14 @@ def test_inside_out_and_hollow():
     )
 
 
-def test_bodies_that_share_an_edge():
-    assert volume_of(np.vstack([cube(), cube(at=(1, 1, 0))])) == pytest.approx(2)
+@pytest.mark.parametrize("at", [(1, 1, 1), (1, 1, 0), (1, 0, 0)])
+def test_bodies_that_touch(at):
+    assert volume_of(np.vstack([cube(), cube(at=at)])) == pytest.approx(2)
+
+
+def test_a_body_and_its_mirror_image_back_to_back():
+    half = cube(at=(0.5, 0, 0))
+    assert volume_of(np.vstack([half, half[:, ::-1] * (-1, 1, 1), np.zeros((1, 3, 3))])) == pytest.approx(2)
 
 
 def test_an_exporters_rounding_is_no_hole():
@@ -78,6 +84,13 @@ RING = trimesh.creation.torus(5, 1).triangles
         (np.vstack([RING, cube()[:, ::-1]]), "inconsistently wound.* inside out"),
         (np.vstack([cube(2), cube()[:, ::-1], cube(at=(0.75, 1.5, 1.5))[:, ::-1]]), "inside out"),
         (np.where(np.arange(12)[:, None, None] == 4, np.nan, cube()), "NaN.* triangle 5"),
+        (np.vstack([cube(2), cube(at=(1.5, 1.5, 1.5))[:, ::-1]]), "inside out"),
+        (np.vstack([cube(), cube(at=(1, 1, 0))[:, ::-1]]), "inside out"),
+        (np.vstack([cube(at=(0.5, 0, 0)), cube(at=(0.5, 0, 0)) * (-1, 1, 1)]), "twice"),
+        (np.vstack([cube(), cube()]), "twice"),
+        (np.vstack([cube(), cube()[:, ::-1]]), "double-sided"),
+        (np.vstack([cube()[:3], cube()[:3, ::-1]]), "double-sided"),
+        (np.zeros((2, 3, 3)), "line or a point"),
         (np.zeros((0, 3, 3)), "shape"),
         (np.zeros((4, 3)), "shape"),
     ],

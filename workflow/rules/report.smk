@@ -16,6 +16,7 @@ rule report:
         folders.dataset("{study}"),
     output:
         folders.report("{study}"),
+        directory(folders.figures("{study}")),
     log:
         folders.log("{study}", "report"),
     localrule: True

@@ -44,8 +44,20 @@ def _fetch(value: Any) -> Any:
 
 def poison_host(result: Any) -> None:
     for leaf in leaves(result):
-        if isinstance(leaf, np.ndarray) and leaf.flags.writeable and not leaf.dtype.hasobject:
+        if (
+            isinstance(leaf, np.ndarray)
+            and leaf.flags.writeable
+            and not leaf.dtype.hasobject
+            and _is_scratch(leaf)
+        ):
             leaf[...] = poison_value(leaf.dtype)
+
+
+def _is_scratch(array: np.ndarray) -> bool:
+    """Whether NumPy allocated the memory. Any other may be a map of the user's file."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array.base is None and array.flags.owndata
 
 
 def poison_value(dtype: np.dtype[Any]) -> Any:

@@ -31,18 +31,31 @@ def solve(kernel: str | Path, /, *, target: str | None = None, **axes: Any) -> x
     Axes left out take their defaults. An axis that takes a file also takes an array.
     `target` is "gpu" or "cpu"; by default, the GPU where there is one.
     """
+    return answer_of(load(*freeze(kernel)), target, axes)
+
+
+def freeze(kernel: str | Path) -> tuple[Path, Path]:
+    """The paths of a kernel's snapshot in the user's cache, and of its source."""
     source = Source.read(locate(str(kernel), Path.cwd()))
-    loaded = Kernel.load(source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin)
+    return source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin
+
+
+def load(snapshot: Path, origin: Path) -> Kernel:
+    kernel = Kernel.load(snapshot, origin)
+    program.cache.source = kernel.digest
+    return kernel
+
+
+def answer_of(loaded: Kernel, target: str | None, axes: dict[str, Any]) -> xr.Dataset:
     schema = loaded.schema
     backend = _backend(target or default_target(schema, has_gpu()))
     if backend not in schema.backends:
-        raise KernelsweepError(f"{source.origin.stem} has no `{backend}` function")
+        raise KernelsweepError(f"{loaded.origin.stem} has no `{backend}` function")
     values, arrays = _typed(schema, backend, axes)
     arguments = loaded.arguments(backend, values, Path.cwd()) | arrays
 
     if backend == "cuda":
         require_gpu()
-    program.cache.source = loaded.digest
     with _threads(arguments.get("threads") if backend == "cpu" else None):
         data = make_inputs(loaded, arguments)
         run = loaded.set_up(backend, data, arguments)
@@ -58,7 +71,7 @@ def solve(kernel: str | Path, /, *, target: str | None = None, **axes: Any) -> x
     answer = loaded.call("answer", result, data, axes=arguments) if loaded.has("answer") else result
     dataset = answer if isinstance(answer, xr.Dataset) else _as_dataset(answer)
     settings = {name: str(v) if isinstance(v, bool) else v for name, v in values.items() if v is not None}
-    dataset.attrs = {"kernel": source.origin.stem, "backend": backend} | settings | dataset.attrs
+    dataset.attrs = {"kernel": loaded.origin.stem, "backend": backend} | settings | dataset.attrs
     return dataset
 
 

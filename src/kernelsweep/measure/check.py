@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelsweep.device.arrays import leaves
+
 # By the bytes of the result's floating-point type. Integers must be equal.
 LIMITS = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 _CHUNK = 2**16
@@ -28,6 +30,8 @@ def pairs(result: Any, expected: Any, name: str = "the result") -> Iterator[tupl
             yield from pairs(*parts, f"{name}[{i}]")
     elif result is None:
         raise Mismatch(f"{name} is None: run() must return what it computed")
+    elif np.asarray(result).dtype.kind not in "biufc":
+        raise TypeError(f"{name} is a {type(result).__name__}, not numbers: the kernel needs its own `check`")
     elif np.shape(result) != np.shape(expected):
         raise Mismatch(f"{name} has the shape {np.shape(result)}, and the reference {np.shape(expected)}")
     else:
@@ -41,12 +45,8 @@ def distance(result: Any, expected: Any) -> float:
 
 def default_limit(result: Any, expected: Any) -> float:
     """Suits the least precise type on either side: a float32 reference cannot vouch for more."""
-    sizes = [
-        min(np.finfo(array.dtype).bits // 8, 8)
-        for pair in pairs(result, expected)
-        for array in pair
-        if array.dtype.kind in "fc"
-    ]
+    types = [np.asarray(leaf).dtype for leaf in leaves([result, expected])]
+    sizes = [min(np.finfo(each).bits // 8, 8) for each in types if each.kind in "fc"]
     return LIMITS[min(sizes)] if sizes else 0.0
 
 

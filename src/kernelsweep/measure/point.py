@@ -1,10 +1,13 @@
 """Measures one point: set up, call, check, time, check again."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from kernelsweep.device.arrays import to_host
 from kernelsweep.device.base import Activity, Device
@@ -76,7 +79,7 @@ class Trial:
     def _first_call(self) -> Run:
         self.problem.poison_free_memory()
         # A GPU variant only uploads its inputs, so it is spared the copy.
-        data = self.problem.view() if self.backend == "cuda" else self.problem.copy()
+        data = self.problem.inputs.view() if self.backend == "cuda" else self.problem.inputs.copy()
         with self.device.watch() as activity:
             run: Run = self._clocked(
                 "setup_seconds", activity, lambda: self.kernel.set_up(self.backend, data, self.axes)
@@ -102,6 +105,8 @@ class Trial:
         kernel, expected = self.kernel, self.problem.expected
         if kernel.has("check"):
             error = kernel.call("check", fetched, expected, axes=self.axes)
+            if np.asarray(error).dtype == bool:  # A verdict, as from np.allclose, and not a distance.
+                error = 0 if error else math.inf
         else:
             error = check.distance(fetched, expected)
         if kernel.has("error_limit"):
@@ -119,6 +124,8 @@ class Trial:
             self.record |= {"error": error, "error_limit": limit}
         if error != error:
             raise Wrong("the result or the reference holds NaN")
+        if error == math.inf and self.kernel.has("check"):
+            raise Wrong("the kernel's check failed")
         if error > limit:
             raise Wrong(f"the error is {error:.3g}, over the limit of {limit:.3g}")
 
@@ -130,14 +137,14 @@ class Trial:
         """Records the kernel's own account of the point: its work and its metrics."""
         work = Work()
         if self.kernel.has("work"):
-            work = self.kernel.call("work", self.problem.view(), axes=self.axes)
+            work = self.kernel.call("work", self.problem.inputs.view(), axes=self.axes)
             if not isinstance(work, Work):
                 raise TypeError(f"work() must return kernelsweep.Work, not {type(work).__name__}")
             amounts = {"work_items": work.items, "work_bytes": work.bytes, "work_flops": work.flops}
             self.record |= {name: float(amount) for name, amount in amounts.items() if amount is not None}
             self.record["work_unit"] = str(work.unit)
         if self.kernel.has("metrics"):
-            metrics = self.kernel.call("metrics", fetched, self.problem.view(), axes=self.axes)
+            metrics = self.kernel.call("metrics", fetched, self.problem.inputs.view(), axes=self.axes)
             for name, given in metrics.items():
                 check_label(name)
                 value, units = given if isinstance(given, tuple) else (given, "1")
@@ -145,7 +152,7 @@ class Trial:
                 self.record.setdefault("units", {})[f"{METRIC_PREFIX}{name}"] = str(units)
         return work
 
-    def _time(self, timed: Timed, best: float = float("inf"), judged: bool = False) -> tuple[Timing, str]:
+    def _time(self, timed: Timed, best: float = math.inf, judged: bool = False) -> tuple[Timing, str]:
         if self.backend == "cuda":
             from kernelsweep.measure.gpu_timer import Outran, gpu_timer
 

@@ -1,13 +1,13 @@
 """One problem's inputs and reference, made once and kept safe from the variants."""
 
 import math
-import pickle
+from copy import deepcopy
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from kernelsweep.device.arrays import POISON, leaves, to_host
+from kernelsweep.measure.inputs import Inputs
 from kernelsweep.study.kernel import Kernel
 
 SEED = 0
@@ -20,19 +20,11 @@ def make_inputs(kernel: Kernel, axes: dict[str, Any]) -> Any:
 
 class Problem:
     def __init__(self, kernel: Kernel, axes: dict[str, Any]) -> None:
-        self._arrays: list[pickle.PickleBuffer] = []
-        self._structure = cloudpickle.dumps(make_inputs(kernel, axes), 5, self._arrays.append)
+        self.inputs = Inputs(make_inputs(kernel, axes))
         self.checked = kernel.has("reference")
-        self.expected = to_host(kernel.call("reference", self.copy(), axes=axes)) if self.checked else None
+        given = kernel.call("reference", self.inputs.copy(), axes=axes) if self.checked else None
+        self.expected = deepcopy(to_host(given))  # It may lie in a buffer that the variants write to.
         self.best_seconds = math.inf
-
-    def copy(self) -> Any:
-        """Inputs that the receiver may change."""
-        return pickle.loads(self._structure, buffers=[np.array(array.raw()) for array in self._arrays])
-
-    def view(self) -> Any:
-        """Inputs whose arrays are read-only, and not copied."""
-        return pickle.loads(self._structure, buffers=[array.raw().toreadonly() for array in self._arrays])
 
     def poison_free_memory(self) -> None:
         """Fills the freed blocks that `np.empty` would hand out for a result, and may hold a right one."""

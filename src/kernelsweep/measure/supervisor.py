@@ -4,11 +4,11 @@ import random
 import socket
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.measure.process import WorkerProcess
+from kernelsweep.study.axes import input_path
 from kernelsweep.study.points import file_digest
 from kernelsweep.study.shards import Point, Shard, by_problem
 
@@ -79,7 +79,7 @@ class Supervisor:
     def _check_files(self, values: dict[str, Any]) -> None:
         """After they were read, so that a point's id never stands for other content."""
         for name in self._shard.file_digests.keys() & values.values():
-            path = self._shard.base / Path(name).expanduser()
+            path = input_path(self._shard.base, name)
             if not path.is_file() or file_digest(path) != self._shard.file_digests[name]:
                 raise KernelsweepError(f"{path} changed after this job was planned. Run again to measure it")
 

@@ -85,8 +85,6 @@ class Worker:
         return self._kernel.arguments(self._shard.backend, values, self._shard.base)
 
     def _failure(self, error: BaseException) -> dict[str, Any]:
-        if isinstance(error, KeyboardInterrupt):
-            raise error
         message = explain(error, self._shard.snapshot, self._shard.origin)
         if not self._device.is_healthy():
             return {"status": "crashed", "message": message}
@@ -112,4 +110,5 @@ def _serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The supervisor tells an interrupt by the signal.
     _serve(Connection(int(sys.argv[1])))

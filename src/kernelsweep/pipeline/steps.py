@@ -85,3 +85,5 @@ if __name__ == "__main__":
         globals()[step](*arguments)
     except KernelsweepError as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. What was measured is kept, and the next run goes on from there.")

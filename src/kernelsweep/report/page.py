@@ -24,6 +24,7 @@ _STYLE = {
 
 def write_report(results: Results, path: Path) -> None:
     drawn = []
+    (path.parent / "figures").mkdir(exist_ok=True)
     for figure in figures(results):
         svg = vl_convert.vegalite_to_svg(figure.chart.to_dict(validate=False) | {"config": _STYLE})
         write_text(path.parent / "figures" / f"{figure.name}.svg", svg)

@@ -34,7 +34,7 @@ def throughput(row: Row) -> str:
 def value(given: Value) -> str:
     if type(given) is int and given >= 2**12 and given.bit_count() == 1:
         return f"2^{given.bit_length() - 1}"
-    return "default" if given is None else str(given)
+    return "none" if given is None else str(given)
 
 
 def pairs(values: Mapping[str, Value]) -> str:

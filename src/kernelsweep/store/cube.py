@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import xarray as xr
 
 from kernelsweep.errors import KernelsweepError, unknown
@@ -24,17 +26,17 @@ def cube(study: xr.Dataset, variable: str = "seconds", max_cells: int = MAX_CELL
         if len(devices := set(own.device.values) - {""}) > 1:
             mixed = ", ".join(sorted(devices))
             raise KernelsweepError(f"the target {target} ran on {mixed}: select one `device` first")
+    # Not `unstack`, which puts the points that lack an axis on top of those with its last value.
     names = ["target", *dataset.axis_names(study)]
-    lengths = {name: study[name].to_series().nunique(dropna=False) for name in names}
-    varying = [name for name in names if lengths[name] > 1]
-    cells = math.prod(lengths.values()) * study[variable].size // study.sizes["point"]
-    if cells > max_cells:
-        shape = " × ".join(f"{lengths[name]} {name}" for name in varying)
-        raise KernelsweepError(f"a cube of {shape} has {cells:,} cells: select fewer, or raise max_cells")
-    fixed = {name: study[name].values[0] for name in names if name not in varying}
-    values = study[variable].drop_vars([*fixed, "point_id"]).assign_coords(fixed)
-    if not varying:
-        return values.squeeze("point")
-    if len(varying) == 1:
-        return values.swap_dims(point=varying[0])
-    return values.set_index(point=varying).unstack("point")
+    levels = {name: pd.factorize(study[name].values, use_na_sentinel=False) for name in names}
+    varying = {name: level for name, level in levels.items() if len(level[1]) > 1}
+    values = study[variable]
+    shape = [len(labels) for _, labels in varying.values()] + list(values.shape[1:])
+    if (cells := math.prod(shape)) > max_cells:
+        sides = " × ".join(f"{len(labels)} {name}" for name, (_, labels) in varying.items())
+        raise KernelsweepError(f"a cube of {sides} has {cells:,} cells: select fewer, or raise max_cells")
+    rows = np.full(shape[: len(varying)], -1)
+    rows[tuple(codes for codes, _ in varying.values())] = np.arange(len(values)) if varying else 0
+    coordinates = {name: labels if name in varying else labels[0] for name, (_, labels) in levels.items()}
+    index = xr.DataArray(rows, coordinates, list(varying))
+    return values.reset_coords(drop=True).isel(point=index).where(index >= 0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from kernelsweep.errors import KernelsweepError
 from kernelsweep.store import journal
 
 
@@ -29,5 +30,10 @@ def _entries(path: Path) -> Iterator[tuple[float, str, str]]:
             path = path.with_suffix(".nc")
     import netCDF4
 
-    with netCDF4.Dataset(path) as shard:
+    try:
+        shard = netCDF4.Dataset(path)
+    except OSError as error:
+        advice = "Restore it, or move it away to measure its points again"
+        raise KernelsweepError(f"cannot read {path}: {error.strerror}. {advice}") from None
+    with shard:
         yield from zip(shard["measured_at"][:] / 1e6, shard["point_id"][:], shard["status"][:], strict=True)

@@ -1,8 +1,10 @@
 """A kernel's axes, and the conversion of what users write to each axis's declared type."""
 
 import operator
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from kernelsweep.errors import unknown
@@ -64,6 +66,10 @@ class Axis:
                 if form.get("type") != "null":
                     errors.append(str(error))
         raise ValueError("; and ".join(errors))
+
+
+def input_path(base: Path, written: str) -> Path:
+    return base / os.path.expanduser(written)  # noqa: PTH111 (Path's own raises for an unknown user)
 
 
 def is_supported(form: dict[str, Any]) -> bool:

@@ -53,6 +53,8 @@ def _resources(given: dict[str, int | str]) -> dict[str, int | str]:
     for key, value in given.items():
         if key not in RESOURCES:
             raise _AtKey(key, unknown("resource", key, RESOURCES))
+        if not isinstance(value, str):
+            raise _AtKey(key, "expected one value")
         has_unit = key == "runtime" and re.fullmatch(r"[\d.]+ ?[a-z]+", str(value))
         try:
             typed[key] = to_int(value) if key in (*_COUNTS, *_AMOUNTS) and not has_unit else value

@@ -58,6 +58,18 @@ class Expression:
         self._evaluator = simpleeval.EvalWithCompoundTypes(functions=dict(FUNCTIONS))
         self._evaluator.operators[ast.Pow] = _power
 
+    def refuse_slips(self) -> None:
+        """What is valid Python, but never what the writer meant."""
+        for node in ast.walk(self.tree):
+            operands = node.values if isinstance(node, ast.BoolOp) else []
+            if any(isinstance(operand, ast.Constant) for operand in operands):
+                raise ValueError(f"{self.text!r} has a bare value beside `and` or `or`: write `x in [a, b]`")
+            middle = node.comparators[:-1] if isinstance(node, ast.Compare) else []
+            if isinstance(node, ast.BitOr) or any(
+                isinstance(getattr(m, "op", None), ast.BitAnd) for m in middle
+            ):
+                raise ValueError(f"in {self.text!r}, write `and` and `or`, not & and |")
+
     def names(self) -> set[str]:
         """The names that need a value."""
         called = {node.func for node in ast.walk(self.tree) if isinstance(node, ast.Call)}

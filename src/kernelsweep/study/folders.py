@@ -22,6 +22,9 @@ class Folders:
     def report(self, study: str) -> Path:
         return self.root / study / "report.html"
 
+    def figures(self, study: str) -> Path:
+        return self.root / study / "figures"
+
     def store(self, study: str) -> Path:
         """The measurements themselves. Everything else is derived from these and the config."""
         return self.root / study / "store"
@@ -40,7 +43,7 @@ class Folders:
         return [dataset, dataset.with_name("points.csv"), dataset.with_name("best.json"), self.summary(study)]
 
     def derived(self, study: str) -> list[Path]:
-        return [*self.derived_tables(study), self.report(study), *(self.root / study).glob("figures/*.svg")]
+        return [*self.derived_tables(study), self.report(study), *self.figures(study).glob("*.svg")]
 
     def log(self, study: str, step: str) -> Path:
         return self.work / "logs" / f"{study}.{step}.log"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import unknown
-from kernelsweep.study.axes import Axis, Schema, Value
+from kernelsweep.study.axes import Axis, Schema, Value, input_path
 from kernelsweep.study.config import Study
 from kernelsweep.study.document import Document, Place
 from kernelsweep.study.expressions import CONSTANTS, Expression
@@ -110,6 +110,7 @@ class Space:
         with self._at(*place):
             expression = Expression(text)
             expression.tree = _Choices(self._schema).visit(expression.tree)
+            expression.refuse_slips()
             for name in sorted(expression.names() - self._schema.axes.keys()):
                 raise ValueError(unknown("axis", name, self._schema.axes))
         return expression
@@ -169,13 +170,17 @@ class Space:
             for i, condition in where.items():
                 if not waiting or waiting.isdisjoint(condition.names()):
                     with self._at("where", i):
-                        if not condition(point):
+                        holds = condition(point)
+                        if not isinstance(holds, bool):
+                            advice = "join conditions with `and`, and write 2000 without a comma"
+                            raise ValueError(f"{condition.text!r} is {holds!r}, not true or false: {advice}")
+                        if not holds:
                             return False
         return True
 
 
 def check_file(axis: Axis, base: Path, name: str) -> None:
-    path = base / Path(name).expanduser()
+    path = input_path(base, name)
     if not path.is_file():
         also = f"; and {unknown('value', name, axis.choices)}" if axis.choices and not path.suffix else ""
         raise ValueError(f"there is no file {path}{also}")

@@ -5,22 +5,21 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal, get_type_hints
-
-from pydantic import PydanticUserError, TypeAdapter
+from typing import Any
 
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.interface import Run
-from kernelsweep.study.axes import BACKENDS, THREADS, Axis, Schema, Value, is_supported
-from kernelsweep.variables import METRIC_PREFIX, RESERVED, STAGE_PREFIX
+from kernelsweep.study.axes import BACKENDS, THREADS, Axis, Schema, Value, input_path
+from kernelsweep.study.parameters import Declared, declare
 
-# Each function's count of leading positional parameters. Its other parameters name axes.
-FUNCTIONS = {"inputs": 1, "cuda": 1, "cpu": 1, "reference": 1, "work": 1}
-FUNCTIONS |= {"check": 2, "error_limit": 0, "metrics": 2, "answer": 2, "programs": 0}
+# Each function's leading parameters. Its others name axes.
+FUNCTIONS: dict[str, tuple[str, ...]] = {"inputs": ("rng",), "error_limit": (), "programs": ()}
+FUNCTIONS |= dict.fromkeys(("cuda", "cpu", "reference", "work"), ("data",))
+FUNCTIONS |= {"check": ("result", "expected"), "metrics": ("result", "data"), "answer": ("result", "data")}
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Kernel:
         snapshot = snapshot.resolve()
         name = f"kernel_{snapshot.parent.name}"
         if name not in sys.modules:
-            _expose_helpers(snapshot)
+            _expose_helpers(snapshot, origin)
             file = snapshot / "__init__.py" if snapshot.is_dir() else snapshot
             spec = importlib.util.spec_from_file_location(name, file)
             assert spec and spec.loader
@@ -68,92 +67,69 @@ class Kernel:
 
     def arguments(self, backend: str, values: Mapping[str, Value], base: Path) -> dict[str, Any]:
         """A point's values as the functions declared them: files as paths, choices as enum members."""
-        axes, adapters = self.schema.backends[backend], self._adapters[backend]
-        arguments: dict[str, Any] = {}
+        axes, declared = self.schema.backends[backend], self._declared[backend]
+        arguments: dict[str, Any] = dict(values)
         for name, value in values.items():
             if axes[name].is_file(value):
-                arguments[name] = base / Path(str(value)).expanduser()
-            elif name in adapters and value is not None:
-                arguments[name] = adapters[name].validate_python(value)
-            else:
-                arguments[name] = value
+                arguments[name] = input_path(base, str(value))
+            elif name in declared and value is not None:
+                arguments[name] = declared[name].adapter.validate_python(value)
         return arguments
 
     @cached_property
     def schema(self) -> Schema:
-        present = [backend for backend in BACKENDS if self.has(backend)]
-        if not self.has("inputs") or not present:
-            raise KernelsweepError(f"{self.origin}: a kernel needs a function `inputs`, and `cuda` or `cpu`")
-        problem = self._axes("inputs", "problem")
-        backends: dict[str, dict[str, Axis]] = {}
-        for backend in present:
-            tuning = {key: axis for key, axis in self._axes(backend, "tuning").items() if key not in problem}
-            backends[backend] = problem | tuning
+        backends = {
+            backend: {name: self._outside_snapshot(each.axis) for name, each in declared.items()}
+            for backend, declared in self._declared.items()
+        }
         if "cpu" in backends:
             backends["cpu"].setdefault("threads", THREADS)
         summary = (inspect.getdoc(self.module) or "").partition("\n")[0]
-        schema = Schema(
-            summary, backends, list(self._parameters("programs")) if self.has("programs") else None
-        )
+        program_axes = list(self._parameters("programs")) if self.has("programs") else None
+        schema = Schema(summary, backends, program_axes)
         for name in filter(self.has, FUNCTIONS):
+            known = self._parameters("inputs") if name == "reference" else schema.axes
             for key, parameter in self._parameters(name).items():
-                known = problem if name == "reference" else schema.axes
                 if key not in known and parameter.default is parameter.empty:
                     raise KernelsweepError(f"{self.origin}: {name}() names an {unknown('axis', key, known)}")
         return schema
 
+    def _outside_snapshot(self, axis: Axis) -> Axis:
+        """A default such as `Path(__file__).with_name("table.npy")` means the user's own file."""
+        if not axis.is_file(axis.default):
+            return axis
+        return replace(
+            axis, default=str(axis.default).replace(str(self.snapshot.parent), str(self.origin.parent))
+        )
+
     def _parameters(self, name: str) -> dict[str, inspect.Parameter]:
         parameters = list(inspect.signature(getattr(self.module, name)).parameters.values())
-        named = parameters[FUNCTIONS[name] :]
+        leading, named = parameters[: len(FUNCTIONS[name])], parameters[len(FUNCTIONS[name]) :]
+        if len(leading) < len(FUNCTIONS[name]) or any(p.default not in (p.empty, None) for p in leading):
+            raise KernelsweepError(
+                f"{self.origin}: {name}() takes {' and '.join(FUNCTIONS[name])} before any axis"
+            )
         return {p.name: p for p in named if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
     @cached_property
-    def _adapters(self) -> dict[str, dict[str, TypeAdapter[Any]]]:
-        problem = self._declared("inputs")
-        return {backend: self._declared(backend) | problem for backend in self.schema.backends}
+    def _declared(self) -> dict[str, dict[str, Declared]]:
+        """For each back end, the problem axes and then its own."""
+        present = [backend for backend in BACKENDS if self.has(backend)]
+        if not self.has("inputs") or not present:
+            raise KernelsweepError(f"{self.origin}: a kernel needs a function `inputs`, and `cuda` or `cpu`")
+        problem = self._declare("inputs", {})
+        return {backend: self._declare(backend, problem) for backend in present}
 
-    def _declared(self, name: str) -> dict[str, TypeAdapter[Any]]:
-        """The type of each axis that a function declares: its annotation, or else its default's."""
-        inherited = self._parameters("inputs") if name != "inputs" else {}
+    def _declare(self, name: str, inherited: dict[str, Declared]) -> dict[str, Declared]:
         namespace = vars(inspect.getmodule(_python_function(getattr(self.module, name))) or self.module)
-        adapters = {}
+        declared = dict(inherited)
         for key, parameter in self._parameters(name).items():
-            if key in inherited:
-                continue
-            annotation = parameter.annotation
-            if annotation is parameter.empty:
-                if parameter.default in (parameter.empty, None):
-                    raise KernelsweepError(f"{self.origin}: give {name}()'s axis {key!r} a type or a default")
-                annotation = type(parameter.default)
-            holder = type("Holder", (), {"__annotations__": {key: annotation}})
             try:
-                adapters[key] = TypeAdapter(get_type_hints(holder, namespace, include_extras=True)[key])
-            except (PydanticUserError, NameError):
-                raise self._unsupported(name, key) from None
-        return adapters
-
-    def _axes(self, name: str, role: Literal["problem", "tuning"]) -> dict[str, Axis]:
-        axes = {}
-        for key, adapter in self._declared(name).items():
-            if key in RESERVED or key.startswith((STAGE_PREFIX, METRIC_PREFIX)):
-                raise KernelsweepError(f"{self.origin}: rename the axis {key!r}: the dataset uses that name")
-            declared = adapter.json_schema()
-            forms = _forms(declared, declared.get("$defs", {}))
-            if not all(map(is_supported, forms)):
-                raise self._unsupported(name, key)
-            default = self._parameters(name)[key].default
-            required = default is inspect.Parameter.empty
-            value = None if required else adapter.dump_python(default, mode="json", warnings=False)
-            try:
-                value = None if value is None else Axis(key, role, forms).convert(value)
+                if key not in inherited:
+                    declared[key] = declare(parameter, "problem" if name == "inputs" else "tuning", namespace)
             except ValueError as error:
-                raise KernelsweepError(f"{self.origin}: the default of {key!r}: {error}") from None
-            axes[key] = Axis(key, role, forms, value, required, declared.get("description", ""))
-        return axes
-
-    def _unsupported(self, name: str, key: str) -> KernelsweepError:
-        kinds = "int, float, bool, str, Path, None, a Literal, an Enum or a union of those"
-        return KernelsweepError(f"{self.origin}: {name}()'s axis {key!r} must be {kinds}")
+                raise KernelsweepError(f"{self.origin}: {name}()'s axis {key!r} {error}") from None
+        return declared
 
 
 def explain(error: BaseException, snapshot: Path, origin: Path) -> str:
@@ -170,30 +146,21 @@ def _python_function(candidate: Any) -> Callable[..., Any]:
     return getattr(candidate, "py_func", candidate)
 
 
-def _forms(schema: dict[str, Any], definitions: dict[str, Any]) -> list[dict[str, Any]]:
-    if "$ref" in schema:
-        return _forms(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    if "anyOf" in schema:
-        return [form for part in schema["anyOf"] for form in _forms(part, definitions)]
-    if "const" in schema:
-        return [{"enum": [schema["const"]]}]
-    if str(schema.get("format")).endswith("path"):
-        return [{"type": "string", "format": "path"}]
-    return [schema]
-
-
 _exposed: list[str] = []
 
 
-def _expose_helpers(snapshot: Path) -> None:
-    """Lets the kernel import its neighbours by their plain names, in place of the last kernel's."""
-    while _exposed:
-        folder = _exposed.pop()
-        sys.path[:] = [entry for entry in sys.path if entry != folder]
-        for name, module in list(sys.modules.items()):
-            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(folder):
-                del sys.modules[name]
-    _exposed.append(str(snapshot.parent))
+def _expose_helpers(snapshot: Path, origin: Path) -> None:
+    """Lets the kernel import its frozen neighbours by their plain names.
+
+    Modules of those names may be loaded already: the last kernel's, or the user's own from before an edit.
+    """
+    sys.path[:] = [entry for entry in sys.path if entry not in _exposed]
+    own = [str(origin.parent / path.name) for path in snapshot.parent.iterdir() if path != snapshot]
+    for name, module in list(sys.modules.items()):
+        file = str(getattr(module, "__dict__", {}).get("__file__"))
+        if file.startswith((*_exposed, *own)) and name != "__main__":
+            del sys.modules[name]
+    _exposed[:] = [str(snapshot.parent)]
     alone = [path.name for path in snapshot.parent.glob("[!_]*")] == [snapshot.name]
     # A lone kernel called `signal.py` must not hide the module of that name.
     sys.path.insert(len(sys.path) if alone else 0, str(snapshot.parent))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError, unknown
-from kernelsweep.study.axes import Schema, Value
+from kernelsweep.study.axes import Schema, Value, input_path
 from kernelsweep.study.config import Config, Measure, Target
 from kernelsweep.study.describe import describe
 from kernelsweep.study.document import Document
@@ -93,7 +93,7 @@ class Studies:
 
     def _digest(self, study: str, file: str) -> str:
         try:
-            return file_digest(self._base / Path(file).expanduser())
+            return file_digest(input_path(self._base, file))
         except OSError as error:
             raise self._document.error(("studies", study), f"cannot read {file}: {error.strerror}") from None
 

@@ -75,10 +75,12 @@ def allocate(backend: Backend, resources: dict[str, int | str], setup: str, poin
     """The target's resources, with those that the point's `threads`, `gpus` and `nodes` set."""
     threads, gpus, nodes = (point.axes.get(name) for name in ("threads", "gpus", "nodes"))
     resources = dict(resources)
-    cores = int(resources.get("cpus_per_task", DEFAULT_CORES))
     if threads:
-        cores = int(threads)
-        resources.pop("cpus_per_task", None)
+        resources.pop("cpus_per_gpu", None)
+        resources["cpus_per_task"] = int(threads)
+    elif "cpus_per_gpu" not in resources:
+        resources.setdefault("cpus_per_task", DEFAULT_CORES)
+    cores = int(resources.get("cpus_per_task") or resources.get("cpus_per_gpu", 1))
     if nodes:
         resources["nodes"] = int(nodes)
     if gres := _GPU_GRES.fullmatch(str(resources.get("gres", ""))):

@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 
 from kernelsweep.errors import KernelsweepError, unknown
+from kernelsweep.study.axes import input_path
+from kernelsweep.study.folders import RESULTS
 
 _PACKAGE = Path(__file__).parents[1]
 # The Snakefile, kernels/ and profiles/: inside an installed wheel, or at the top of a checkout.
@@ -35,7 +37,7 @@ def named_kernels(*folders: Path) -> dict[str, Path]:
 def locate(name: str, base: Path) -> Path:
     """The module or package that `name` means: a kernel's name, or a path relative to `base`."""
     known = named_kernels(base)
-    path = base / Path(name).expanduser()
+    path = input_path(base, name)
     if name in known:
         return known[name]
     if _is_module(path):
@@ -98,7 +100,8 @@ def _members(module: Path) -> Iterator[Path]:
         yield module
     for path in module.rglob("*"):
         parts = path.relative_to(module).parts
-        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
+        ignored = parts[0] == RESULTS.name or any(part.startswith((".", "__pycache__")) for part in parts)
+        if not ignored and path.is_file():
             yield path
 
 
@@ -140,7 +143,13 @@ def _local_module(dotted: str, root: Path) -> Iterator[Path]:
 
 
 def _beside(path: Path, names: list[str], root: Path) -> Iterator[Path]:
-    for name in names:
-        candidate = (path.parent / name).resolve()
-        if candidate.is_relative_to(root) and candidate.is_file():
-            yield candidate
+    """The named files beside `path`, or in named folders there, as in `here / "data" / "table.npy"`."""
+    folders = [path.parent]
+    for folder in folders:
+        for candidate in {(folder / name).resolve() for name in names}:
+            if not candidate.is_relative_to(root) or candidate.is_relative_to(root / RESULTS):
+                continue
+            if candidate.is_file():
+                yield candidate
+            elif candidate.is_dir() and candidate not in folders:
+                folders.append(candidate)
