@@ -62,8 +62,7 @@ class Gpu(Device):
     def scrub(self, result: Any) -> None:
         poison_host(result)
         for array in device_arrays(result):
-            with compiling():
-                array.fill(poison_value(array.dtype))
+            array.fill(poison_value(array.dtype))
 
     def synchronize(self) -> None:
         runtime.deviceSynchronize()
