@@ -63,7 +63,9 @@ def main():
     gpu = Gpu()
     cases = [(name, call, cold) for name, call in subjects() for cold in (True, False)]
     # All our readings come first: once CUPTI is attached, it slows every launch.
-    ours = [[timing(gpu, form, cold) for form in (call, allocating(call))] for _, call, cold in cases]
+    ours = []
+    for _, call, cold in cases:  # Cold, a single launch is timed by events anyway.
+        ours.append([timing(gpu, form, cold) for form in ([call] if cold else [call, allocating(call)])])
     print(f"{gpu.name}: microseconds. The limit is 2% or 0.2 µs.")
     misses = 0
     for (name, call, cold), readings in zip(cases, ours, strict=True):
@@ -75,7 +77,7 @@ def main():
             line += f"  {timer} {(seconds - truth) * 1e6:+6.2f} ({seconds / truth - 1:+6.1%})"
             line += " " if within else "!"
         print(line)
-    print(f"{misses} of {2 * len(cases)} readings are outside the limit")
+    print(f"{misses} of {sum(map(len, ours))} readings are outside the limit")
 
 
 if __name__ == "__main__":

@@ -1,25 +1,40 @@
 import pytest
 from helpers import KERNELS, Project
 
-TIMED = {"cupy": "graph", "reset": "graph", "stateful": "graph", "numba": "events", "mixed": "events"}
-TIMED |= {"allocates": "events", "synchronises": "host", "own_stream": "host"}
+# The timer with a warm cache, and with a cold one.
+TIMED = dict.fromkeys(["cupy", "reset", "stateful"], ("graph", "events")) | {"twice": ("graph", "graph")}
+TIMED |= dict.fromkeys(["numba", "mixed", "allocates"], ("events", "events"))
+TIMED |= dict.fromkeys(["synchronises", "own_stream"], ("host", "host"))
 FAULTS = {"drifts": "wrong", "writes_nothing": "wrong", "huge_block": "invalid"}
 FAULTS |= {"huge_array": "out_of_memory", "illegal_access": "crashed", "hangs": "timeout"}
 
 
 @pytest.fixture(scope="module")
-def rows(tmp_path_factory):
+def swept(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("habits"))
-    study = f"kernel: {KERNELS}/gpu_habits.py, grid: {{habit: {[*TIMED, *FAULTS]}}}"
-    project.write("study.yaml", f"studies: {{s: {{{study}, measure: {{timeout: 8}}}}}}")
+    project.write(
+        "study.yaml",
+        f"""
+        studies:
+          s: {{kernel: {KERNELS}/gpu_habits.py, grid: {{habit: {[*TIMED, *FAULTS]}}}, measure: {{timeout: 8}}}}
+          warm: {{kernel: {KERNELS}/gpu_habits.py, grid: {{habit: {[*TIMED]}}}, measure: {{cache: warm}}}}
+        """,
+    )
     project.run("datasets")
-    return project.rows("habit")
+    return project
+
+
+@pytest.fixture
+def rows(swept):
+    return swept.rows("habit")
 
 
 @pytest.mark.parametrize("habit", TIMED)
-def test_each_call_gets_a_timer_that_sees_all_its_work(rows, habit):
-    row = rows.loc[habit]
-    assert (row.status, row.message, row.timer) == ("ok", "", TIMED[habit])
+def test_each_call_gets_a_timer_that_sees_all_its_work(swept, habit):
+    both = [swept.rows("habit", study=study).loc[habit] for study in ("warm", "s")]
+    assert [(row.status, row.message, row.timer) for row in both] == [
+        ("ok", "", timer) for timer in TIMED[habit]
+    ]
 
 
 @pytest.mark.parametrize("habit", FAULTS)

@@ -53,6 +53,7 @@ def cuda(host, habit: str = "cupy"):
         return lambda: x * np.float32(2)
     step = {
         "cupy": multiply,
+        "twice": lambda: (multiply(), multiply()),
         "numba": lambda: double[blocks, 256](x, out),
         "mixed": lambda: (double[blocks, 256](x, between), cupy.copyto(out, between)),
         "synchronises": lambda: (multiply(), cupy.cuda.Device().synchronize()),

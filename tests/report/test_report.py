@@ -58,6 +58,13 @@ def test_only_usable_points_win_and_devices_stay_apart(tmp_path):
     assert "Unchecked" in findings(results)[1]
 
 
+def test_noise_in_the_upload_does_not_pick_a_slow_kernel(tmp_path):
+    times = {"fast": (1, 110), "slow": (3, 100), "repacked": (0.5, 200)}
+    points = [({"way": way}, seconds, {"setup_seconds": setup}) for way, (seconds, setup) in times.items()]
+    (contest,) = Results(study_of(tmp_path, points)).contests
+    assert (contest.best["way"], contest.best_end_to_end["way"]) == ("repacked", "fast")
+
+
 def page(results, folder):
     write_report(results, folder / "report.html")
     return (folder / "report.html").read_text()

@@ -19,6 +19,7 @@ Row = dict[str, Any]
 
 # An interval from one process leaves out the noise between jobs, which is about this much.
 TIE_MARGIN = 0.01
+SET_UP_NOISE = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,9 @@ class Contest:
 
     @cached_property
     def best_end_to_end(self) -> Row:
-        return min(self.rows, key=end_to_end)
+        """Set-up is timed once, so among totals that its noise cannot tell apart, the fastest kernel."""
+        least = min(map(end_to_end, self.rows))
+        return next(row for row in self.rows if end_to_end(row) <= least * (1 + SET_UP_NOISE))
 
     @property
     def on_gpu(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import cupy
 from cuda.bindings import driver
@@ -39,8 +39,13 @@ class Event:
         return float(cupy.cuda.get_elapsed_time(start._event, self._event)) / 1e3
 
 
-def capture(enqueue: Callable[[], object]) -> Callable[[], None]:
-    """Records what `enqueue` launches, and gives a function that replays it.
+class Graph(NamedTuple):
+    replay: Callable[[], None]
+    nodes: int
+
+
+def capture(enqueue: Callable[[], object]) -> Graph:
+    """Records what `enqueue` launches.
 
     The stream is a blocking one on purpose. A launch on the default stream then breaks the capture,
     where it would otherwise run at once and be missing from the graph.
@@ -58,7 +63,6 @@ def capture(enqueue: Callable[[], object]) -> Callable[[], None]:
             graph = stream.end_capture()
         except cupy.cuda.runtime.CUDARuntimeError as error:
             raise CaptureError from error
-    if not _checked(driver.cuGraphGetNodes(graph.graph))[1]:
+    if not (nodes := _checked(driver.cuGraphGetNodes(graph.graph))[1]):
         raise CaptureError("nothing was launched")
-    replay: Callable[[], None] = graph.launch
-    return replay
+    return Graph(graph.launch, nodes)

@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import cycle
@@ -11,7 +12,7 @@ from typing import Any
 from kernelsweep.device import probes
 from kernelsweep.device.arrays import leaves, on_device, poison_value
 from kernelsweep.device.gpu import Gpu, device_arrays
-from kernelsweep.device.streams import CaptureError, Event, capture
+from kernelsweep.device.streams import CaptureError, Event, Graph, capture
 from kernelsweep.measure.timer import Timed, Timer, host_timer
 
 Batch = Callable[[], list[float]]
@@ -42,12 +43,12 @@ def gpu_timer(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = N
     gpu.synchronize()
     waited, queueing = time.perf_counter() - queued, queued - start
 
-    try:
-        if gpu.allocations != allocations or waited + queueing > _LONGEST_FOR_GRAPH:
-            raise CaptureError("a replay would use memory that has been freed")
-        _prove_graph(gpu, timed, is_right)
-        timer = _graph_timer(gpu, timed, waited + queueing)
-    except CaptureError:
+    timer = None
+    # A replay of a call that allocates would use freed memory.
+    if gpu.allocations == allocations and waited + queueing < _LONGEST_FOR_GRAPH:
+        with suppress(CaptureError):
+            timer = _graph_timer(gpu, timed, waited + queueing, is_right)
+    if timer is None:
         timer = Timer("events", _less(_delayed(gpu, timed, queueing), _bias(gpu, "events", timed.cold)))
     try:
         first = timer.batch()
@@ -73,30 +74,35 @@ def _starting_with(first: list[float], batch: Batch) -> Batch:
     return lambda: pending.pop() if pending else batch()
 
 
-def _prove_graph(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None) -> None:
+def _prove(gpu: Gpu, timed: Timed, graph: Graph, result: Any, is_right: Callable[[Any], bool]) -> None:
     """Raises CaptureError unless a replay rebuilds the result from nothing."""
-    results = []
-    timed.restart()
-    replay = capture(lambda: results.append(timed.call()))
-    if is_right is None:
-        return
-    if not all(map(on_device, leaves(results))):
+    if not all(map(on_device, leaves(result))):
         raise CaptureError("a replay cannot give a result on the host")
-    arrays = device_arrays(results)
+    arrays = device_arrays(result)
     saved = [array.copy() for array in arrays]
     for array in arrays:
         array.fill(poison_value(array.dtype))
     timed.restart()
-    replay()
+    graph.replay()
     gpu.synchronize()
-    right = is_right(results[0])
+    right = is_right(result)
     for array, content in zip(arrays, saved, strict=True):
         array[...] = content
     if not right:
         raise CaptureError("the replay gave another result")
 
 
-def _graph_timer(gpu: Gpu, timed: Timed, estimate: float) -> Timer:
+def _graph_timer(
+    gpu: Gpu, timed: Timed, estimate: float, is_right: Callable[[Any], bool] | None
+) -> Timer | None:
+    results = []
+    timed.restart()
+    graph = capture(lambda: results.append(timed.call()))
+    if timed.cold and graph.nodes == 1:
+        # A graph has no gaps between launches to close here, and what it adds to a reading drifts by 0.3 µs.
+        return None
+    if is_right:
+        _prove(gpu, timed, graph, results[0], is_right)
     fitting = max(1, int(_BATCH_SECONDS / estimate))
     if timed.repeats_freely:
         repeats = min(fitting, _MOST_REPEATS)
@@ -116,7 +122,7 @@ def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int, bias: float =
             call()
         end.record()
 
-    replay = capture(enqueue)
+    replay = capture(enqueue).replay
 
     def batch() -> list[float]:
         replay()
@@ -142,7 +148,7 @@ def _bracketed(gpu: Gpu, timed: Timed, count: int) -> Batch:
             end.record()
 
     groups = [[bracket] for bracket in brackets] if timed.cold else [brackets]
-    replays = [capture(partial(enqueue, group)) for group in groups]
+    replays = [capture(partial(enqueue, group)).replay for group in groups]
 
     def batch() -> list[float]:
         for replay in replays:
