@@ -1,6 +1,8 @@
 import pytest
 from helpers import KERNELS, Project
 
+KERNEL = KERNELS / "gpu_habits.py"
+
 # The timer with a warm cache, and with a cold one.
 TIMED = dict.fromkeys(["cupy", "reset", "stateful"], ("graph", "events")) | {"twice": ("graph", "graph")}
 TIMED |= dict.fromkeys(["numba", "mixed", "allocates"], ("events", "events"))
@@ -16,8 +18,8 @@ def swept(tmp_path_factory):
         "study.yaml",
         f"""
         studies:
-          s: {{kernel: {KERNELS}/gpu_habits.py, grid: {{habit: {[*TIMED, *FAULTS]}}}, measure: {{timeout: 8}}}}
-          warm: {{kernel: {KERNELS}/gpu_habits.py, grid: {{habit: {[*TIMED]}}}, measure: {{cache: warm}}}}
+          s: {{kernel: {KERNEL}, grid: {{habit: {[*TIMED, *FAULTS]}}}, measure: {{timeout: 8}}}}
+          warm: {{kernel: {KERNEL}, grid: {{habit: {[*TIMED]}}}, measure: {{cache: warm}}}}
         """,
     )
     project.run("datasets")
