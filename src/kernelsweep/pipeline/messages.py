@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from kernelsweep.files import read_json
 from kernelsweep.pipeline.sweep import Planned, Sweep
+from kernelsweep.report.words import plural
 from kernelsweep.study.folders import Folders
 
 _LOG_LINES = 15
@@ -17,20 +19,16 @@ _RESOURCES = {
 }
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def plan(planned: Planned) -> Iterator[str]:
     study = planned.study
     to_measure = sum(len(job.shard.points) for job in planned.measures)
     yield (
-        f"{study.name}: {_count(len(study.points), 'point')}, {planned.stored:,} stored, "
-        f"{to_measure:,} to measure in {_count(len(planned.measures), 'job')}"
+        f"{study.name}: {plural(len(study.points), 'point')}, {planned.stored:,} stored, "
+        f"{to_measure:,} to measure in {plural(len(planned.measures), 'job')}"
     )
     points = Counter(point.target for point in study.points)
     for name, target in study.targets.items():
-        line = f"  {name}: {_count(points[name], 'point')}"
+        line = f"  {name}: {plural(points[name], 'point')}"
         if dropped := study.dropped[name]:
             line += f"; dropped, as the {target.backend} back end lacks the axis: {', '.join(dropped)}"
         yield line
@@ -56,25 +54,19 @@ def resources(sweep: Sweep) -> Iterator[str]:
         elif not planned.builds:
             yield f"\n{name}: nothing to build, as none of its targets is a cuda one with an `arch`"
         for target in dict.fromkeys(job.target for job in planned.builds):
-            rows = [
-                row for job in planned.builds if job.target == target for row in read_json(sweep.marker(job))
-            ]
-            varying = {
-                axis
-                for row in rows
-                for axis, value in row["axes"].items()
-                if value != rows[0]["axes"].get(axis, value)
-            }
+            markers = [sweep.marker(job) for job in planned.builds if job.target == target]
             yield f"\n{name} on {target} ({planned.study.targets[target].arch})"
-            yield "".join(f"{heading:>14}" for heading in _RESOURCES.values()) + "  program"
-            for row in rows:
-                settings = ", ".join(
-                    f"{axis}={value}" for axis, value in row["axes"].items() if axis in varying
-                )
-                figures = "".join(f"{row.get(key, '-'):>14}" for key in _RESOURCES)
-                yield f"{figures}  {row['program']} {settings}".rstrip() + (
-                    f": {row['message']}" if "message" in row else ""
-                )
+            yield from _resource_table([row for marker in markers for row in read_json(marker)])
+
+
+def _resource_table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    """Each program is labelled with the axes that tell it from the others."""
+    values = Counter(axis for axis, _ in {item for row in rows for item in row["axes"].items()})
+    yield "".join(f"{heading:>14}" for heading in _RESOURCES.values()) + "  program"
+    for row in rows:
+        settings = ", ".join(f"{axis}={value}" for axis, value in row["axes"].items() if values[axis] > 1)
+        line = "".join(f"{row.get(key, '-'):>14}" for key in _RESOURCES) + f"  {row['program']} {settings}"
+        yield line.rstrip() + (f": {row['message']}" if "message" in row else "")
 
 
 def failed_job(rule: str, reason: str | None, logs: list[str]) -> Iterator[str]:

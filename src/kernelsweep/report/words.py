@@ -1,10 +1,15 @@
 """Numbers, settings and problems as a reader wants them."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from kernelsweep.analysis.results import Contest, Results, Row
 from kernelsweep.study.axes import Value
+
+if TYPE_CHECKING:  # The plan uses these words too, and must not wait for pandas.
+    from kernelsweep.analysis.results import Contest, Results, Row
 
 _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
 
