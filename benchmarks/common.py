@@ -1,12 +1,12 @@
 """What the benchmarks share: kernelsweep's own timer, applied alike to us and to the peers."""
 
-from kernelsweep.measure import answer
+from kernelsweep.measure import answer, loading
 from kernelsweep.measure.sampling import sample
 from kernelsweep.measure.timer import Timed, host_timer
 
 
 def load_kernel(name):
-    return answer.load(*answer.freeze(name))
+    return loading.load_kernel(*answer.freeze(name))
 
 
 def timing(device, call, cold=True):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import xarray as xr
 
-from kernelsweep.measure import answer
+from kernelsweep.measure import answer, loading
 from kernelsweep.store.table import table
 
 ROOT = Path(__file__).parents[1]
@@ -53,7 +53,7 @@ class Project:
 
 def load_volume():
     """The built-in kernel's package."""
-    return answer.load(*answer.freeze(ROOT / "kernels/volume")).module
+    return loading.load_kernel(*answer.freeze(ROOT / "kernels/volume")).module
 
 
 def require(present, what):

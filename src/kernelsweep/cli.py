@@ -80,11 +80,12 @@ def solve(
 
     from kernelsweep.files import replacing
     from kernelsweep.measure import answer
+    from kernelsweep.measure.loading import load_kernel
     from kernelsweep.study.kernel import explain
 
     paths = answer.freeze(kernel)
     try:
-        dataset = answer.answer_of(answer.load(*paths), target, given)
+        dataset = answer.answer_of(load_kernel(*paths), target, given)
     except KernelsweepError:
         raise
     except Exception as error:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kernelsweep.device.cpu import Cpu
-from kernelsweep.measure import answer
+from kernelsweep.measure import answer, loading
 from kernelsweep.measure.inputs import Inputs
 from kernelsweep.measure.point import Trial, Wrong
 from kernelsweep.measure.problem import Problem
@@ -17,7 +17,7 @@ CPU = Cpu(1, threads_are_an_axis=True)
 def measure(project):
     def measure(text, **axes):
         head = "import numpy as np\ndef inputs(rng): return rng.random(10)\n"
-        kernel = answer.load(*answer.freeze(project.write("k.py", head + textwrap.dedent(text))))
+        kernel = loading.load_kernel(*answer.freeze(project.write("k.py", head + textwrap.dedent(text))))
         trial = Trial(kernel, "cpu", CPU, Problem(kernel, {}), axes, False, math.inf)
         trial.measure()
         return trial.record["status"]

@@ -7,7 +7,7 @@ from synthetic import record, study_of
 
 import kernelsweep
 from kernelsweep.store import aggregate, dataset, index, journal, shard
-from kernelsweep.store.table import write_csv
+from kernelsweep.store.table import table, write_csv
 from kernelsweep.study.shards import Point
 
 
@@ -77,7 +77,7 @@ def test_every_axis_type_survives(tmp_path):
 
 def test_a_spreadsheet_runs_nothing_from_the_csv(tmp_path):
     study = study_of(tmp_path, [({"label": "=1+1", "shift": -2}, 1, {"message": "@SUM(A1)\nmore"})])
-    write_csv(study, tmp_path / "points.csv")
+    write_csv(table(study), tmp_path / "points.csv")
     with (tmp_path / "points.csv").open(newline="") as stream:
         (row,) = csv.DictReader(stream)
     assert (row["label"], row["shift"], row["message"]) == ("'=1+1", "-2", "'@SUM(A1)\nmore")

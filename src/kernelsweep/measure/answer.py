@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 from platformdirs import user_cache_path
 
-from kernelsweep.device import program
 from kernelsweep.device.arrays import to_host
 from kernelsweep.device.cores import available_cores
 from kernelsweep.device.nvml import has_gpu
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.measure.devices import require_gpu
+from kernelsweep.measure.loading import load_kernel
 from kernelsweep.measure.problem import make_inputs
 from kernelsweep.study.axes import Axis, Schema, Value
 from kernelsweep.study.config import DEFAULT_CONFIG, parse
@@ -31,19 +31,13 @@ def solve(kernel: str | Path, /, *, target: str | None = None, **axes: Any) -> x
     Axes left out take their defaults. An axis that takes a file also takes an array.
     `target` is "gpu" or "cpu"; by default, the GPU where there is one.
     """
-    return answer_of(load(*freeze(kernel)), target, axes)
+    return answer_of(load_kernel(*freeze(kernel)), target, axes)
 
 
 def freeze(kernel: str | Path) -> tuple[Path, Path]:
     """The paths of a kernel's snapshot in the user's cache, and of its source."""
     source = Source.read(locate(str(kernel), Path.cwd()))
     return source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin
-
-
-def load(snapshot: Path, origin: Path) -> Kernel:
-    kernel = Kernel.load(snapshot, origin)
-    program.cache.source = kernel.digest
-    return kernel
 
 
 def answer_of(loaded: Kernel, target: str | None, axes: dict[str, Any]) -> xr.Dataset:

@@ -10,6 +10,7 @@ from typing import Any
 from kernelsweep.device import program
 from kernelsweep.device.program import Program
 from kernelsweep.interface import Refused
+from kernelsweep.measure.loading import load_kernel
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.kernel import Kernel, explain
 from kernelsweep.study.shards import Point, Shard
@@ -24,9 +25,8 @@ _shard: Shard
 
 def load(shard: Shard) -> Kernel:
     """The shard's kernel, with its programs cached beside the results."""
-    kernel = Kernel.load(shard.snapshot, shard.origin)
-    program.cache.folder, program.cache.source = Folders(shard.root).cubins.resolve(), kernel.digest
-    return kernel
+    program.cache.folder = Folders(shard.root).cubins.resolve()
+    return load_kernel(shard.snapshot, shard.origin)
 
 
 def _programs(shard: Shard, kernel: Kernel, point: Point | None) -> list[Program]:

@@ -67,11 +67,9 @@ class MainSession(Session):
         for plan in plans.values():
             self._tell(messages.plan(plan))
         # Snakemake calls no hook when there is nothing to do.
-        self._told = [
-            name for name, plan in plans.items() if plan.current and self.folders.report(name).exists()
-        ]
-        for name in self._told:
-            self._tell(messages.summary(self.folders, name))
+        for name, plan in plans.items():
+            if plan.current and self.folders.report(name).exists():
+                self._tell(messages.summary(self.folders, name))
 
     def builds(self, shard: str | None = None) -> list[Path]:
         """The markers of all builds, or of those that a shard waits for."""

@@ -51,13 +51,12 @@ def aggregate(root: str, study: str, cores: str) -> None:
     from kernelsweep.store.table import write_csv
 
     folders = Folders(Path(root))
-    path = folders.dataset(study)
-    dataset.write(aggregate(folders.store(study), read_json(folders.manifest(study)), int(cores)), path)
-    stored = dataset.read(path)
-    results = Results(stored)
-    write_csv(stored, path.with_name("points.csv"))
-    write_json(path.with_name("best.json"), winners(results), indent=2)
-    write_json(folders.summary(study), {"tally": tally(results), "findings": findings(results)})
+    study_nc, points_csv, best_json, summary = folders.derived_tables(study)
+    dataset.write(aggregate(folders.store(study), read_json(folders.manifest(study)), int(cores)), study_nc)
+    results = Results(dataset.read(study_nc))
+    write_csv(results.table, points_csv)
+    write_json(best_json, winners(results), indent=2)
+    write_json(summary, {"tally": tally(results), "findings": findings(results)})
 
 
 def report(root: str, study: str) -> None:

@@ -19,7 +19,7 @@ from kernelsweep.store.index import statuses
 from kernelsweep.study.axes import Axis
 from kernelsweep.study.config import Config, check_name, parse
 from kernelsweep.study.document import Document
-from kernelsweep.study.folders import RESULTS
+from kernelsweep.study.folders import RESULTS, Folders
 from kernelsweep.study.plan import Job, build_jobs, measure_jobs, pending
 from kernelsweep.study.points import Studies, StudyPoints
 
@@ -46,13 +46,10 @@ class Sweep:
         chosen = _options(options, self._config)
         run = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{uuid.uuid4().hex[:6]}"
         self.routing = Routing(root=RESULTS / chosen.get("tag", ""), run=run)
-        self._rule_names: dict[tuple[str, str], str] = {}
         studies = Studies(document, self._config, has_gpu=local_cores is None or has_gpu())
         names = [chosen["study"]] if "study" in chosen else list(self._config.studies)
         self.plans = {name: self._plan(studies.expand(name), chosen.get("retry")) for name in names}
-        for plan in self.plans.values():
-            for job in (*plan.builds, *plan.measures):
-                self.rule(job)
+        self._rule_names = self._make_rules()
 
     def _plan(self, study: StudyPoints, retry: Any) -> Planned:
         folders, run = self.routing.folders, self.routing.run
@@ -68,17 +65,24 @@ class Sweep:
         count = sum(point.id in stored for point in study.points)
         return Planned(study, manifest | {"run": run}, count, builds, measures, seal, current)
 
+    def _make_rules(self) -> dict[tuple[str, str], str]:
+        """Gives each job's rule, by its stage and shard. A target's jobs with one allocation share a rule."""
+        shared: dict[tuple[str, str], str] = {}
+        of_jobs: dict[tuple[str, str], str] = {}
+        for job in (job for plan in self.plans.values() for job in (*plan.builds, *plan.measures)):
+            rule = self._fit(job)
+            key = job.target, rule.model_dump_json()
+            if key not in shared:
+                name = stem = f"{job.stage}_{re.sub(r'[^A-Za-z0-9]', '_', job.target)}"
+                number = 1
+                while name in self.routing.rules:
+                    name = f"{stem}_{(number := number + 1)}"
+                shared[key], self.routing.rules[name] = name, rule
+            of_jobs[job.stage, job.shard.name] = shared[key]
+        return of_jobs
+
     def rule(self, job: Job) -> str:
-        """The name of the job's rule. Jobs with the same allocation share one."""
-        rule = self._fit(job)
-        key = job.target, rule.model_dump_json()
-        if key not in self._rule_names:
-            name = stem = f"{job.stage}_{re.sub(r'[^A-Za-z0-9]', '_', job.target)}"
-            number = 1
-            while name in self.routing.rules:
-                name = f"{stem}_{(number := number + 1)}"
-            self._rule_names[key], self.routing.rules[name] = name, rule
-        return self._rule_names[key]
+        return self._rule_names[job.stage, job.shard.name]
 
     def _fit(self, job: Job) -> Rule:
         if self._local_cores is None:
@@ -121,7 +125,7 @@ def _options(given: Mapping[str, Any], config: Config) -> dict[str, str]:
                 raise ValueError(unknown("option", key, OPTIONS))
             if key == "tag":
                 chosen[key] = check_name(str(value))
-                if chosen[key] in config.studies or (RESULTS / chosen[key] / "store/manifest.json").exists():
+                if chosen[key] in config.studies or Folders(RESULTS).manifest(chosen[key]).exists():
                     raise ValueError(f"{value!r} is a study's name, and both would be results/{value}/")
             else:
                 choices = list(config.studies) if key == "study" else ["failed", "all"]

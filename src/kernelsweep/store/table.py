@@ -20,13 +20,14 @@ def table(study: xr.Dataset) -> pd.DataFrame:
     )
 
 
-def write_csv(study: xr.Dataset, path: Path) -> None:
-    rows = table(study)
-    for name in rows.columns:
-        if study[name].dtype.kind in "OUT":
-            rows[name] = rows[name].map(_as_text)
+def write_csv(rows: pd.DataFrame, path: Path) -> None:
+    texts = {name: column.map(_as_text) for name, column in rows.items() if _holds_text(column)}
     with replacing(path) as scratch:
-        rows.to_csv(scratch, index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
+        rows.assign(**texts).to_csv(scratch, index=False, date_format="%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return bool(pd.api.types.infer_dtype(column) == "string")
 
 
 def _as_text(cell: object) -> object:

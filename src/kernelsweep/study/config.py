@@ -16,9 +16,9 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 # What Snakemake's SLURM executor reads. The numeric ones also take text, as in `runtime: 2h`.
 _COUNTS = ("gpu", "cpus_per_task", "cpus_per_gpu", "nodes", "tasks", "tasks_per_gpu", "tasks_per_node")
 _AMOUNTS = ("runtime", "mem_mb", "mem_mb_per_cpu", "disk_mb")
-_TEXTS = ("slurm_account", "slurm_partition", "slurm_extra", "slurm_cluster", "cluster", "clusters")
-_TEXTS_TOO = ("constraint", "qos", "gres", "gpu_model", "mem", "disk", "mpi", "tmpdir")
-RESOURCES = (*_COUNTS, *_AMOUNTS, *_TEXTS, *_TEXTS_TOO)
+_SLURM = ("slurm_account", "slurm_partition", "slurm_extra", "slurm_cluster", "cluster", "clusters")
+_OTHERS = ("constraint", "qos", "gres", "gpu_model", "mem", "disk", "mpi", "tmpdir")
+RESOURCES = (*_COUNTS, *_AMOUNTS, *_SLURM, *_OTHERS)
 
 
 class _AtKey(ValueError):
@@ -87,7 +87,7 @@ class Target(_Section, frozen=True):
     resources: Resources = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _fits_backend(self) -> "Target":
+    def _known_arch(self) -> "Target":
         if self.arch is not None and not re.fullmatch(r"sm_\d{2,3}", self.arch):
             raise _AtKey("arch", f"{self.arch!r} is not an architecture such as sm_80 or sm_90")
         return self
