@@ -3,11 +3,9 @@ import importlib
 import numpy as np
 import pytest
 import xarray as xr
-from helpers import KERNELS, ROOT
+from helpers import KERNELS
 
 import kernelsweep
-
-KNOT = ROOT / "config/meshes/knot.ply"
 
 
 def test_the_command_prints_and_writes_the_answer(project):
@@ -67,6 +65,15 @@ def test_an_edited_helper_is_seen_in_the_same_process(project, monkeypatch):
     for number in (1, 2, 1):
         project.write("part.py", f"import numba\n@numba.njit(cache=True)\ndef value(): return {number}")
         assert kernelsweep.solve(kernel).result == number
+
+
+def test_a_module_whose_name_only_begins_like_a_helpers_stays_loaded(project, monkeypatch):
+    project.write("tools/__init__.py", "")
+    project.write("toolshed.py", "")
+    monkeypatch.syspath_prepend(project.folder)
+    shed = importlib.import_module("toolshed")
+    kernelsweep.solve(project.write("k.py", "import tools\ndef inputs(rng): ...\ndef cpu(x): return int"))
+    assert importlib.import_module("toolshed") is shed
 
 
 def test_kernels_lists_the_projects_own_and_the_built_in(project):

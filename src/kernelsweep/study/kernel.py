@@ -2,6 +2,7 @@
 
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -155,10 +156,11 @@ def _expose_helpers(snapshot: Path, origin: Path) -> None:
     Modules of those names may be loaded already: the last kernel's, or the user's own from before an edit.
     """
     sys.path[:] = [entry for entry in sys.path if entry not in _exposed]
-    own = [str(origin.parent / path.name) for path in snapshot.parent.iterdir() if path != snapshot]
+    own = [origin.parent / path.name for path in snapshot.parent.iterdir() if path != snapshot]
+    outdated = tuple(f"{path}{os.sep}" for path in (*_exposed, *own))
     for name, module in list(sys.modules.items()):
         file = str(getattr(module, "__dict__", {}).get("__file__"))
-        if file.startswith((*_exposed, *own)) and name != "__main__":
+        if f"{file}{os.sep}".startswith(outdated) and name != "__main__":
             del sys.modules[name]
     _exposed[:] = [str(snapshot.parent)]
     alone = [path.name for path in snapshot.parent.glob("[!_]*")] == [snapshot.name]
