@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from kernelsweep.errors import KernelsweepError
-from kernelsweep.interface import Refused, Run, Work
+from kernelsweep.interface import Refused, Run, Work, Wrong
 
 if TYPE_CHECKING:
     from kernelsweep.device.program import Program
     from kernelsweep.measure.answer import solve
     from kernelsweep.store.cube import cube, open
 
-__all__ = ["KernelsweepError", "Program", "Refused", "Run", "Work", "cube", "open", "solve"]
+__all__ = ["KernelsweepError", "Program", "Refused", "Run", "Work", "Wrong", "cube", "open", "solve"]
 
 # Imported at first use, so that the command and each job's Snakefile start quickly.
 _HOMES = {"Program": "device.program", "solve": "measure.answer", "cube": "store.cube", "open": "store.cube"}

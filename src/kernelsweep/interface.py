@@ -11,6 +11,10 @@ class Refused(KernelsweepError):
     """Raised by a kernel for a point that it will not run. The point is `invalid`, with this message."""
 
 
+class Wrong(KernelsweepError):
+    """Raised for a result that cannot be right. The point is `wrong`, with this message."""
+
+
 @dataclass(frozen=True)
 class Work:
     """What one `run()` does. Throughput and bandwidth are derived from it."""

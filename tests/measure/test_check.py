@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from kernelsweep.measure.check import Mismatch, default_limit, distance
+from kernelsweep import Wrong
+from kernelsweep.measure.check import default_limit, distance
 
 
 def test_the_error_is_relative_to_the_largest_value():
@@ -34,7 +35,7 @@ def test_equal_results_pass(same):
 
 @pytest.mark.parametrize("result", [np.ones((3, 1)), np.ones(1), 1.0, None])
 def test_nothing_is_broadcast(result):
-    with pytest.raises(Mismatch):
+    with pytest.raises(Wrong):
         distance(result, np.ones(3))
 
 

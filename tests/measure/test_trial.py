@@ -7,7 +7,8 @@ import pytest
 from kernelsweep.device.cpu import Cpu
 from kernelsweep.measure import answer, loading
 from kernelsweep.measure.inputs import Inputs
-from kernelsweep.measure.point import Trial, Wrong
+from kernelsweep import Wrong
+from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
 
 CPU = Cpu(1, threads_are_an_axis=True)

@@ -1,5 +1,6 @@
 """The few GPU instructions that numba lacks. Kernels may import them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -50,6 +51,47 @@ def store_vector(_: Any, array: Any, index: Any, parts: Any) -> Any:
         builder.store(whole, _address(context, builder, signature, values, 0, vector), align=VECTOR_BYTES)
 
     return types.void(array, index, types.UniTuple(array.dtype, lanes)), generate
+
+
+def _by_count(builder: Any, count: Any, element: Any, emit: Callable[[int, int], None]) -> None:
+    """Emits the code for each vector that `count` may stand for. A constant count leaves only one."""
+    for lanes in (1, 2, 4, 8):
+        if (size := lanes * element.bitwidth // 8) <= VECTOR_BYTES:
+            with builder.if_then(builder.icmp_signed("==", count, count.type(lanes))):
+                emit(lanes, size)
+
+
+@intrinsic
+def load_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
+    """Copies 1, 2, 4 or 8 elements between two pointers, in one aligned load of at most 16 bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def emit(lanes: int, size: int) -> None:
+            vector = ir.VectorType(context.get_value_type(source.dtype), lanes)
+            loaded = builder.load(builder.bitcast(values[0], vector.as_pointer()), align=size, typ=vector)
+            for lane in map(ir.IntType(32), range(lanes)):
+                builder.store(builder.extract_element(loaded, lane), builder.gep(values[2], [lane]))
+
+        _by_count(builder, values[1], source.dtype, emit)
+
+    return types.void(source, count, source), generate
+
+
+@intrinsic
+def store_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
+    """The same copy, in one aligned store."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def emit(lanes: int, size: int) -> None:
+            vector = ir.VectorType(context.get_value_type(source.dtype), lanes)
+            whole = vector(ir.Undefined)
+            for lane in map(ir.IntType(32), range(lanes)):
+                whole = builder.insert_element(whole, builder.load(builder.gep(values[0], [lane])), lane)
+            builder.store(whole, builder.bitcast(values[2], vector.as_pointer()), align=size)
+
+        _by_count(builder, values[1], source.dtype, emit)
+
+    return types.void(source, count, source), generate
 
 
 @intrinsic

@@ -34,7 +34,8 @@ class Program:
     """One specialisation of a numba CUDA kernel.
 
     `function` is a plain function or a `numba.cuda.jit` one, and `signature` lists its argument types,
-    as in "float32[::1], int64". Constants from its closure are compiled in.
+    as in "float32[::1], int64". Constants from its closure are compiled in. The resources of an
+    `auxiliary` program, such as one that only sets up the data, are left out of a point's.
     """
 
     def __init__(
@@ -45,10 +46,11 @@ class Program:
         fastmath: bool = False,
         launch_bounds: int | tuple[int, ...] | None = None,
         max_registers: int | None = None,
+        auxiliary: bool = False,
     ) -> None:
         declared = getattr(function, "targetoptions", {})
         self.function = getattr(function, "py_func", function)
-        self.signature = signature
+        self.signature, self.auxiliary = signature, auxiliary
         self._options: dict[str, Any] = {
             "fastmath": fastmath or bool(declared.get("fastmath")),
             "launch_bounds": launch_bounds or declared.get("launch_bounds"),
@@ -127,15 +129,15 @@ class Program:
         if len(arguments) != len(types):
             raise TypeError(f"{self.name} takes ({self.signature}), but got {len(arguments)} arguments")
         packed = tuple(word for pair in zip(types, arguments, strict=True) for word in _pack(*pair))
-        compile_time.current().launches.append(
-            {
-                "registers": resources.registers,
-                "local_bytes": resources.local_bytes,
-                "spill_bytes": resources.spill_bytes,
-                "shared_bytes": resources.shared_bytes + shared_bytes,
-                "occupancy": resident / device["MultiProcessorCount"] / device["MaxThreadsPerMultiProcessor"],
-            }
-        )
+        used = {
+            "registers": resources.registers,
+            "local_bytes": resources.local_bytes,
+            "spill_bytes": resources.spill_bytes,
+            "shared_bytes": resources.shared_bytes + shared_bytes,
+            "occupancy": resident / device["MultiProcessorCount"] / device["MaxThreadsPerMultiProcessor"],
+        }
+        if not self.auxiliary:
+            compile_time.current().launches.append(used)
         return partial(kernel, _tuple(grid), _tuple(block), packed, shared_mem=shared_bytes)
 
 

@@ -1,11 +1,14 @@
 """Events and graph capture on CuPy's current stream."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import cupy
 from cuda.bindings import driver
+
+_GRAPH_LAUNCHES = 32
 
 
 class CaptureError(Exception):
@@ -18,13 +21,18 @@ def _checked(reply: tuple[Any, ...]) -> tuple[Any, ...]:
     return reply[1:]
 
 
+def _is_capturing() -> bool:
+    stream = cupy.cuda.get_current_stream()
+    return bool(stream.ptr and stream.is_capturing())
+
+
 class Event:
     def __init__(self) -> None:
         self._event = cupy.cuda.Event()
 
     def record(self) -> None:
         stream = cupy.cuda.get_current_stream()
-        if stream.ptr and stream.is_capturing():
+        if _is_capturing():
             # Without this flag, an event in a graph only orders the nodes and takes no time stamp.
             external = driver.CUevent_record_flags.CU_EVENT_RECORD_EXTERNAL
             _checked(driver.cuEventRecordWithFlags(self._event.ptr, stream.ptr, external))
@@ -66,3 +74,27 @@ def capture(enqueue: Callable[[], object]) -> Graph:
     if not (nodes := _checked(driver.cuGraphGetNodes(graph.graph))[1]):
         raise CaptureError("nothing was launched")
     return Graph(graph.launch, nodes)
+
+
+def repeated(launches: Sequence[Callable[[], None]], times: int) -> Callable[[], None]:
+    """Makes bound launches in turn, many times over. Kernels may import this.
+
+    A launch from Python takes longer than a small kernel, so they go out as graphs of a few dozen.
+    """
+    batch = max(1, _GRAPH_LAUNCHES // len(launches))
+
+    def enqueue(count: int) -> None:
+        for _ in range(count):
+            for launch in launches:
+                launch()
+
+    graph = capture(partial(enqueue, batch)) if times >= 2 * batch else None
+
+    def run() -> None:
+        if graph is None or _is_capturing():  # A graph cannot be launched into another.
+            return enqueue(times)
+        for _ in range(times // batch):
+            graph.replay()
+        enqueue(times % batch)
+
+    return run

@@ -52,7 +52,7 @@ def build(shard: Shard, arch: str, cores: int) -> list[dict[str, Any]]:
         try:
             for i, each in enumerate(_programs(shard, kernel, point)):
                 distinct.setdefault(each.key, ((point, i), each))
-                if point:
+                if point and not each.auxiliary:
                     users.setdefault(each.key, []).append(point)
         except Exception as error:
             if point is None:
@@ -60,7 +60,7 @@ def build(shard: Shard, arch: str, cores: int) -> list[dict[str, Any]]:
             message = (
                 str(error) if isinstance(error, Refused) else explain(error, shard.snapshot, shard.origin)
             )
-            rows.append({"program": "", "axes": point.tuning, "message": message})
+            rows.append({"program": "", "axes": point.axes, "message": message})
 
     missing = {key: request for key, (request, each) in distinct.items() if not each.is_compiled(arch)}
     messages = dict.fromkeys(missing, "the compiler crashed")
@@ -74,10 +74,8 @@ def build(shard: Shard, arch: str, cores: int) -> list[dict[str, Any]]:
                     messages[key] = future.result()
 
     for key, points in users.items():
-        each, first = distinct[key][1], points[0].tuning
-        shared = {
-            name: value for name, value in first.items() if all(p.tuning[name] == value for p in points)
-        }
+        each, first = distinct[key][1], points[0].axes
+        shared = {name: value for name, value in first.items() if all(p.axes[name] == value for p in points)}
         outcome = asdict(each.compile(arch)) if each.is_compiled(arch) else {"message": messages[key]}
         rows.append({"program": each.name, "axes": shared} | outcome)
     return rows

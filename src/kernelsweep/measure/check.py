@@ -6,34 +6,31 @@ from typing import Any
 import numpy as np
 
 from kernelsweep.device.arrays import leaves
+from kernelsweep.interface import Wrong
 
 # By the bytes of the result's floating-point type. Integers must be equal.
 LIMITS = {2: 1e-2, 4: 1e-4, 8: 1e-9}
 _CHUNK = 2**16
 
 
-class Mismatch(Exception):
-    """The result does not have the reference's structure or shape."""
-
-
 def pairs(result: Any, expected: Any, name: str = "the result") -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each array of the result, with its counterpart."""
     if isinstance(expected, Mapping):
         if not isinstance(result, Mapping) or result.keys() != expected.keys():
-            raise Mismatch(f"{name} should be a dict with the keys {', '.join(map(str, expected))}")
+            raise Wrong(f"{name} should be a dict with the keys {', '.join(map(str, expected))}")
         for key in expected:
             yield from pairs(result[key], expected[key], f"{name}[{key!r}]")
     elif isinstance(expected, tuple | list) and isinstance(result, tuple | list):
         if len(result) != len(expected):
-            raise Mismatch(f"{name} has {len(result)} parts, and the reference {len(expected)}")
+            raise Wrong(f"{name} has {len(result)} parts, and the reference {len(expected)}")
         for i, parts in enumerate(zip(result, expected, strict=True)):
             yield from pairs(*parts, f"{name}[{i}]")
     elif result is None:
-        raise Mismatch(f"{name} is None: run() must return what it computed")
+        raise Wrong(f"{name} is None: run() must return what it computed")
     elif np.asarray(result).dtype.kind not in "biufc":
         raise TypeError(f"{name} is a {type(result).__name__}, not numbers: the kernel needs its own `check`")
     elif np.shape(result) != np.shape(expected):
-        raise Mismatch(f"{name} has the shape {np.shape(result)}, and the reference {np.shape(expected)}")
+        raise Wrong(f"{name} has the shape {np.shape(result)}, and the reference {np.shape(expected)}")
     else:
         yield np.asarray(result), np.asarray(expected)
 

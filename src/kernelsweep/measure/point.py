@@ -11,7 +11,7 @@ import numpy as np
 
 from kernelsweep.device.arrays import to_host
 from kernelsweep.device.base import Activity, Device
-from kernelsweep.interface import Run, Work, check_label
+from kernelsweep.interface import Run, Work, Wrong, check_label
 from kernelsweep.measure import check
 from kernelsweep.measure.problem import Problem
 from kernelsweep.measure.sampling import Timing, interval, sample
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
     from kernelsweep.device.gpu import Gpu
 
 _DRIFTS = "If run() builds on its last result, give Run a `reset`, or say that it is `stateful`."
-
-
-class Wrong(Exception):
-    """The result is not the reference's."""
 
 
 @dataclass
@@ -116,10 +112,7 @@ class Trial:
     def _verify(self, fetched: Any) -> None:
         if not self.problem.checked:
             return
-        try:
-            error, limit = self._error_and_limit(fetched)
-        except check.Mismatch as mismatch:
-            raise Wrong(str(mismatch)) from None
+        error, limit = self._error_and_limit(fetched)
         if not error <= self.record.get("error", -1):
             self.record |= {"error": error, "error_limit": limit}
         if error != error:
@@ -130,7 +123,10 @@ class Trial:
             raise Wrong(f"the error is {error:.3g}, over the limit of {limit:.3g}")
 
     def _is_right(self, result: Any) -> bool:
-        error, limit = self._error_and_limit(to_host(result))
+        try:
+            error, limit = self._error_and_limit(to_host(result))
+        except Wrong:
+            return False
         return error <= limit
 
     def _describe(self, fetched: Any) -> Work:

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
-from kernelsweep.interface import Refused
+from kernelsweep.interface import Refused, Wrong
 from kernelsweep.measure import build
 from kernelsweep.measure.devices import ceilings, open_device
-from kernelsweep.measure.point import Trial, Wrong
+from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.kernel import explain

@@ -3,12 +3,13 @@
 import operator
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from kernelsweep.errors import unknown
-from kernelsweep.study.values import to_bool, to_float, to_int
+from kernelsweep.study.values import to_bool, to_float, to_int, to_ints
 
 Value = int | float | bool | str | None
 Backend = Literal["cuda", "cpu"]
@@ -16,6 +17,9 @@ BACKENDS: tuple[Backend, ...] = ("cuda", "cpu")
 
 # These axes also set the job's allocation.
 ALLOCATING = ("threads", "gpus", "nodes")
+
+# A shape, such as `tuple[int, int]`, is one value of an axis. Plans and datasets hold it as text: "32x16".
+_SHAPE_MARK = "x"
 
 _CONVERTERS: dict[str, Any] = {"integer": to_int, "number": to_float, "boolean": to_bool, "string": str}
 _BOUNDS = {
@@ -56,7 +60,9 @@ class Axis:
     def convert(self, value: object) -> Value:
         """`value` as the declared type, or a ValueError."""
         if isinstance(value, list | tuple | dict):
-            raise ValueError(f"expected one value, not {value!r}")
+            if isinstance(value, dict) or not any(map(_is_shape, self.forms)):
+                raise ValueError(f"expected one value, not {value!r}")
+            value = _SHAPE_MARK.join(map(str, to_ints(value)))
         errors = []
         # Any text is a valid string or path, so those forms come last.
         for form in sorted(self.forms, key=lambda form: form.get("type") == "string" and "enum" not in form):
@@ -65,7 +71,15 @@ class Axis:
             except ValueError as error:
                 if form.get("type") != "null":
                     errors.append(str(error))
-        raise ValueError("; and ".join(errors))
+        raise ValueError("; and ".join(dict.fromkeys(errors)))
+
+    def unpack(self, value: Value) -> Value | tuple[int, ...]:
+        """A converted value, with a shape as the tuple that its text stands for."""
+        if isinstance(value, str) and value not in self.choices:
+            for form in filter(_is_shape, self.forms):
+                with suppress(ValueError):
+                    return tuple(to_ints(_convert(form, value)))
+        return value
 
 
 def input_path(base: Path, written: str) -> Path:
@@ -73,7 +87,11 @@ def input_path(base: Path, written: str) -> Path:
 
 
 def is_supported(form: dict[str, Any]) -> bool:
-    return "enum" in form or form.get("type") in {*_CONVERTERS, "null"}
+    return "enum" in form or form.get("type") in {*_CONVERTERS, "null"} or _is_shape(form)
+
+
+def _is_shape(form: dict[str, Any]) -> bool:
+    return {part.get("type") for part in form.get("prefixItems", ())} == {"integer"}
 
 
 def _convert(form: dict[str, Any], value: object) -> Value:
@@ -85,6 +103,11 @@ def _convert(form: dict[str, Any], value: object) -> Value:
         raise ValueError
     if value is None or value == "":
         raise ValueError("a value is missing")
+    if _is_shape(form):
+        numbers, parts = to_ints(value), form["prefixItems"]
+        if len(numbers) != len(parts):
+            raise ValueError(f"{value} is not {_summary(form)}")
+        return _SHAPE_MARK.join(str(_convert(*pair)) for pair in zip(parts, numbers, strict=True))
     converted: Value = _CONVERTERS[form["type"]](value)
     for key, (holds, words) in _BOUNDS.items():
         if key in form and not holds(converted, form[key]):
@@ -117,6 +140,9 @@ def _summary(form: dict[str, Any]) -> str:
         return " | ".join(map(str, form["enum"]))
     if form.get("format") == "path":
         return "a file"
+    if _is_shape(form):
+        example = _SHAPE_MARK.join(str(32 * (i + 1)) for i in range(len(form["prefixItems"])))
+        return f"{len(form['prefixItems'])} integers, as in {example}"
     bounds = [f"{words} {form[key]}" for key, (_, words) in _BOUNDS.items() if key in form]
     return ", ".join([{"null": "none", "string": "text"}.get(form["type"], form["type"]), *bounds])
 

@@ -74,7 +74,7 @@ class Kernel:
             if axes[name].is_file(value):
                 arguments[name] = input_path(base, str(value))
             elif name in declared and value is not None:
-                arguments[name] = declared[name].adapter.validate_python(value)
+                arguments[name] = declared[name].adapter.validate_python(axes[name].unpack(value))
         return arguments
 
     @cached_property

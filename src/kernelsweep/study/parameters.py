@@ -11,7 +11,9 @@ from pydantic import BeforeValidator, PydanticUserError, TypeAdapter, WithJsonSc
 from kernelsweep.study.axes import Axis, is_supported
 from kernelsweep.variables import METRIC_PREFIX, RESERVED, STAGE_PREFIX
 
-_KINDS = "must be int, float, bool, str, Path, None, a Literal, an Enum or a union of those"
+_KINDS = (
+    "must be int, float, bool, str, Path, None, a Literal, an Enum, a tuple[int, int] or a union of those"
+)
 
 
 @dataclass(frozen=True)

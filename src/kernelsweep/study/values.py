@@ -53,6 +53,15 @@ def to_int(value: object) -> int:
     return int(number)
 
 
+def to_ints(value: object) -> list[int]:
+    """Several whole numbers: a list, or text such as `250x300x170`, `250 × 300 × 170` or `(250, 300, 170)`."""
+    if isinstance(value, str):
+        value = re.split("[x×,]", value.strip().strip("()[]").casefold())
+    if not isinstance(value, list | tuple):
+        return [to_int(value)]
+    return [to_int(part.strip() if isinstance(part, str) else part) for part in value]
+
+
 def to_bool(value: object) -> bool:
     try:
         return _SWITCHES[str(value).strip().casefold()]
