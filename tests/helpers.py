@@ -51,9 +51,9 @@ class Project:
         return table(self.dataset(study)).set_index(list(index))
 
 
-def load_volume():
-    """The built-in kernel's package."""
-    return loading.load_kernel(*answer.freeze(ROOT / "kernels/volume")).module
+def load_built_in(name):
+    """A built-in kernel's package."""
+    return loading.load_kernel(*answer.freeze(ROOT / "kernels" / name)).module
 
 
 def require(present, what):

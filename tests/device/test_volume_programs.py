@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from helpers import load_volume
+from helpers import load_built_in
 
 FORMS = ["aos", "soa", "indexed"], ["determinant", "factored"], ["float64", "float32"]
 SUMS_BYTES = 256
@@ -10,7 +10,7 @@ SUMS_BYTES = 256
 @pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
 @pytest.mark.parametrize("reduction", ["serial", "two_pass", "fused"])
 def test_every_program_compiles_within_its_resources(arch, reduction):
-    volume = load_volume()
+    volume = load_built_in("volume")
     shapes = [(512, 2), (32, 1), (256, 4), (1024, 2)]
     for form, (block, items) in itertools.product(itertools.product(*FORMS), shapes):
         first, *others = (each.compile(arch) for each in volume.programs(*form, reduction, block, items))

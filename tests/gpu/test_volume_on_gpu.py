@@ -2,7 +2,7 @@ import functools
 import itertools
 
 import pytest
-from helpers import load_volume
+from helpers import load_built_in
 
 import kernelsweep
 
@@ -30,7 +30,7 @@ def on_cpu(mesh, size):
 def test_fused_keeps_only_the_mesh(layout):
     import cupy
 
-    volume = load_volume()
+    volume = load_built_in("volume")
     pool = cupy.get_default_memory_pool()
     for size in (2**20, 2**23):
         mesh, before = volume.inputs(None, "sphere", size), pool.used_bytes()

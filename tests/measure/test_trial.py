@@ -4,10 +4,10 @@ import textwrap
 import numpy as np
 import pytest
 
+from kernelsweep import Wrong
 from kernelsweep.device.cpu import Cpu
 from kernelsweep.measure import answer, loading
 from kernelsweep.measure.inputs import Inputs
-from kernelsweep import Wrong
 from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
 

@@ -112,3 +112,26 @@ def test_numbers_read_well():
         "4,320 s",
     ]
     assert words.quantity(4.536e12, "B/s") == "4.54 TB/s"
+
+
+def test_a_local_array_is_told_from_spills(tmp_path):
+    def point(loops, cap, seconds, registers, local, spilled):
+        used = {"registers": registers, "local_bytes": local, "spill_bytes": spilled}
+        return {"loops": loops, "cap": cap}, seconds, GPU | used
+
+    clean = point("unrolled", None, 1, 56, 0, 0)
+    points = [clean, point("rolled", None, 6, 32, 152, 0), point("rolled", 24, 9, 24, 200, 48)]
+    points += [point("unrolled", 48, 1.001, 48, 16, 16), point("unrolled", 32, 4, 32, 280, 376)]
+    results = Results(study_of(tmp_path / "all", points))
+    array, spills = findings(results)[-2:]
+    assert (
+        "nothing spills: loops=rolled (32 registers, 152 B local, 0 B spilled) takes 6.00× as long" in array
+    )
+    assert "as loops=unrolled (56 registers, no local memory)" in array
+    assert "cap=48 (48 registers, 16 B local, 16 B spilled) takes as long as cap=none" in spills
+    assert "cap=32 (32 registers, 280 B local, 376 B spilled) takes 4.00× as long" in spills
+    write_report(results, tmp_path / "report.html")
+    assert "152 B local" in (tmp_path / "figures/registers-1.svg").read_text()
+
+    without = Results(study_of(tmp_path / "clean", [clean, point("rolled", None, 6, 32, 0, 0)]))
+    assert "local" not in " ".join(findings(without))

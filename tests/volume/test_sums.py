@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 import trimesh
-from helpers import load_volume
+from helpers import load_built_in
 
 import kernelsweep
 
@@ -22,7 +22,7 @@ def cube(edge=1, at=(0, 0, 0)):
 
 @pytest.mark.parametrize(("layout", "formula", "precision"), VARIANTS)
 def test_every_variant_at_any_count(layout, formula, precision):
-    volume = load_volume()
+    volume = load_built_in("volume")
     for name, size in [("random", 1), ("random", 33), ("random", 20_011), ("sphere", 7), ("sphere", 20_011)]:
         mesh = volume.inputs(np.random.default_rng(size), name, size)
         result = volume.cpu(mesh, layout, formula, precision).call()
@@ -31,10 +31,10 @@ def test_every_variant_at_any_count(layout, formula, precision):
 
 @pytest.mark.parametrize("size", [*range(6, 40), 1000, 4097])
 def test_the_sphere_is_closed_and_has_its_count(size):
-    mesh = load_volume().inputs(None, "sphere", size)
+    mesh = load_built_in("volume").inputs(None, "sphere", size)
     surface = trimesh.Trimesh(mesh.vertices, mesh.faces[: size // 2 * 2], process=False)
     assert (mesh.count, surface.is_watertight, surface.is_winding_consistent) == (size, True, True)
-    assert load_volume().reference(mesh) == pytest.approx(surface.volume)
+    assert load_built_in("volume").reference(mesh) == pytest.approx(surface.volume)
 
 
 def test_a_fine_sphere_nears_the_ball():

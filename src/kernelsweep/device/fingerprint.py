@@ -20,7 +20,7 @@ def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
     if isinstance(value, types.ModuleType):
         yield value.__name__
     elif function := next(filter(None, behind), None):
-        yield repr(getattr(value, "targetoptions", {}).get("fastmath"))
+        yield from _describe(getattr(value, "targetoptions", {}).get("fastmath"), seen)
         yield from _describe(function, seen)
     elif isinstance(value, types.FunctionType):
         yield from _describe_function(value, seen)
@@ -30,6 +30,8 @@ def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
         yield f"{type(value).__name__} {len(value)}"
         for item in value.items() if isinstance(value, dict) else value:
             yield from _describe(item, seen)
+    elif isinstance(value, set | frozenset):  # Their order differs between processes.
+        yield f"set {sorted(map(fingerprint, value))}"
     else:
         yield repr(value)
 
@@ -44,7 +46,8 @@ def _describe_function(function: types.FunctionType, seen: dict[int, int]) -> It
         return
     for code in _nested(function.__code__):
         constants = [item for item in code.co_consts if not isinstance(item, types.CodeType)]
-        yield f"{code.co_code.hex()} {code.co_names} {constants}"
+        yield f"{code.co_code.hex()} {code.co_names}"
+        yield from _describe(constants, seen)
         for name in code.co_names:
             if name in function.__globals__:
                 yield from _describe(function.__globals__[name], seen)

@@ -30,18 +30,20 @@ def for_each(count: int) -> Callable[[Callable[..., None]], Any]:
     def decorate(function: Callable[..., None]) -> Any:
         body = inlined(function)
 
-        @intrinsic
-        def loop(typing: Any, rolled: Any, *arguments: Any) -> Any:
-            callee = typing.resolve_value_type(body)
+        @intrinsic(prefer_literal=True)
+        def loop(typing: Any, rolled: Any, *given: Any) -> Any:
+            callee, arguments = typing.resolve_value_type(body), tuple(map(types.unliteral, given))
             inner = typing.resolve_function_type(callee, (types.int64, *arguments), {})
 
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
                 call, rest = context.get_function(callee, inner), cgutils.unpack_tuple(builder, values[1])
+                known = getattr(rolled, "literal_value", None)  # Spares the compiler the other form.
                 with builder.if_else(values[0]) as (as_loop, in_line):
                     with as_loop:
-                        _rolled(builder, count, lambda i: call(builder, [i, *rest]))
+                        if known is not False:
+                            _rolled(builder, count, lambda i: call(builder, [i, *rest]))
                     with in_line:
-                        for i in range(count):
+                        for i in range(count if known is not True else 0):
                             call(builder, [ir.IntType(64)(i), *rest])
 
             return types.void(types.boolean, types.StarArgTuple.from_types(arguments)), generate

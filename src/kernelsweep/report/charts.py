@@ -8,6 +8,7 @@ from typing import Any
 import altair as alt
 
 from kernelsweep.analysis.effects import effects
+from kernelsweep.analysis.registers import departures, placement
 from kernelsweep.analysis.results import Contest, Results
 from kernelsweep.analysis.scaling import Curve, curves, with_transfers
 from kernelsweep.report import words
@@ -51,6 +52,10 @@ def figures(results: Results) -> Iterator[Figure]:
                 f"The best time with each value, at {words.pairs(contest.problem) or 'the one problem'}."
             )
             yield Figure(f"axes-{i + 1}", f"Each axis on {words.place(results, contest)}", caption, chart)
+        if chart := _registers(results, contest):
+            caption = "Variants that use local memory, with those that do not and are one axis away."
+            title = f"Registers and local memory on {words.place(results, contest)}"
+            yield Figure(f"registers-{i + 1}", title, caption, chart)
     if results.focus:
         caption = "Each device's fastest variant from end to end. All but the later calls are timed once."
         yield Figure("costs", "Where the time goes", caption, _costs(results))
@@ -144,13 +149,30 @@ def _axes(results: Results, contest: Contest) -> Any:
             )
             label = f"{effect.axis} = {words.value(value)}"
             rows.append({"label": label, "axis": effect.axis, "x": row["seconds"], "text": text})
-    if not rows:
-        return None
+    colour = alt.Color("axis:N", scale=alt.Scale(domain=order, range=COLOURS), legend=None)
+    return _bars(rows, colour) if rows else None
+
+
+def _registers(results: Results, contest: Contest) -> Any:
+    found = departures(contest, results.tuning_axes)[:_MOST_VALUES]
+    shown = {row["point_id"]: row for each in found for row in (each.clean, each.row)}
+    rows = [
+        {
+            "label": words.variant(results, row),
+            "placement": placement(row),
+            "x": row["seconds"],
+            "text": f"{words.seconds(row['seconds'])}: {words.resources(row)}",
+        }
+        for row in sorted(shown.values(), key=lambda row: row["seconds"])
+    ]
+    return _bars(rows, _colour("placement", ["registers", "local array", "spills"])) if rows else None
+
+
+def _bars(rows: list[dict[str, Any]], colour: alt.Color) -> Any:
     base = _chart(rows).encode(
         x=alt.X("x:Q", title="time", axis=alt.Axis(tickCount=5, labelSeparation=8, **_SECONDS_AXIS)),
         y=alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=260)),
     )
-    colour = alt.Color("axis:N", scale=alt.Scale(domain=order, range=COLOURS), legend=None)
     bars = base.mark_bar().encode(color=colour) + base.mark_text(align="left", dx=5).encode(text="text:N")
     return bars.properties(width=_WIDTH - 220)
 

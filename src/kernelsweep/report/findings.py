@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from kernelsweep.analysis.effects import effects
-from kernelsweep.analysis.results import Contest, Results, end_to_end, from_cold_start
+from kernelsweep.analysis.registers import Departure, departures, placement
+from kernelsweep.analysis.results import Contest, Results, end_to_end, from_cold_start, is_tie
 from kernelsweep.analysis.scaling import BreakEven, break_even, curves, kernel_alone, with_transfers
 from kernelsweep.report import words
 
@@ -20,7 +21,9 @@ def findings(results: Results) -> list[str]:
         if gpu.on_gpu and not cpu.on_gpu and gpu.problem == cpu.problem:
             sentences.append(_race(results, gpu, cpu))
     sentences += list(_break_evens(results))[:_MOST_BREAK_EVENS]
-    return sentences + [sentence for contest in results.focus for sentence in _axes(results, contest)]
+    for contest in results.focus:
+        sentences += [*_axes(results, contest), *_local_memory(results, contest)]
+    return sentences
 
 
 def tally(results: Results) -> str:
@@ -91,3 +94,22 @@ def _axes(results: Results, contest: Contest) -> Iterator[str]:
     parts += [f"no clear difference comes from {', '.join(idle)}"] if idle else []
     if parts:
         yield f"On {words.place(results, contest)}, {'; '.join(parts)}."
+
+
+def _cost(found: Departure) -> str:
+    changed, clean = (f"{found.axis}={words.value(row[found.axis])}" for row in (found.row, found.clean))
+    faster, slower = sorted((found.row, found.clean), key=lambda row: row["seconds"])
+    times = "as long" if is_tie(faster, slower) else f"{found.ratio:.2f}× as long"
+    return (
+        f"{changed} ({words.resources(found.row)}) takes {times} as {clean} ({words.resources(found.clean)})"
+    )
+
+
+def _local_memory(results: Results, contest: Contest) -> Iterator[str]:
+    found, place = departures(contest, results.tuning_axes), words.place(results, contest)
+    if arrays := [each for each in found if placement(each.row) == "local array"]:
+        yield f"On {place}, an array is in local memory although nothing spills: {_cost(arrays[0])}."
+    if spills := [each for each in found if placement(each.row) == "spills"]:
+        same = [each for each in spills if each.clean is spills[0].clean]
+        ends = [same[0], same[-1]] if len(same) > 1 else same
+        yield f"On {place}, too few registers make the compiler spill: {'; '.join(map(_cost, ends))}."

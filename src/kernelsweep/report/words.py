@@ -36,6 +36,11 @@ def throughput(row: Row) -> str:
     return quantity(row["throughput"], f" {row['work_unit']}/s")
 
 
+def resources(row: Row) -> str:
+    local = f"{row['local_bytes']:.0f} B local, {row['spill_bytes']:.0f} B spilled"
+    return f"{row['registers']:.0f} registers, {local if row['local_bytes'] else 'no local memory'}"
+
+
 def value(given: Value) -> str:
     if type(given) is int and given >= 2**12 and given.bit_count() == 1:
         return f"2^{given.bit_length() - 1}"

@@ -54,7 +54,7 @@ def to_int(value: object) -> int:
 
 
 def to_ints(value: object) -> list[int]:
-    """Several whole numbers: a list, or text such as `250x300x170`, `250 × 300 × 170` or `(250, 300, 170)`."""
+    """Several whole numbers: a list, or text such as `250x300x170`, `250 × 300` or `(250, 300, 170)`."""
     if isinstance(value, str):
         value = re.split("[x×,]", value.strip().strip("()[]").casefold())
     if not isinstance(value, list | tuple):

@@ -1,0 +1,172 @@
+"""One cell's mathematics: from populations to moments, the collision, and back.
+
+`f` is a thread's array of 19 populations and `m` its array of 10 moments. `rolled` says how to loop.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kernelsweep.device.unrolling import for_each, inlined, like, local
+
+from .lattice import (
+    ALL,
+    CC,
+    COMPONENTS,
+    DENSITY,
+    LENGTH_SQUARED,
+    MOMENTS,
+    MOMENTUM,
+    PAIRS,
+    STRESS,
+    C,
+    Q,
+    X,
+    directions,
+)
+
+# Exact in float32, so they suit either precision. A plain literal would turn float32 into float64.
+HALF, ONE, TWO = np.float32(0.5), np.float32(1), np.float32(2)
+# The compilers may drop an added -0.0, but not an added 0.0.
+NOTHING = np.float32(-0.0)
+# A density this far from one is no longer a slow flow.
+MOST_DEVIATION = np.float32(0.5)
+_FORWARD = directions(np.arange(Q) % 2 == 1)
+
+
+class Fluid(NamedTuple):
+    """The numbers of a run. `force_at` explains the force's three."""
+
+    omega: Any
+    speed: Any
+    force: Any
+    force_quantum: Any
+    force_fraction: Any
+    unit: Any  # What 1 means in int16 storage.
+
+
+@inlined
+def force_at(fluid: Fluid, step: int) -> Any:
+    """The body force of one step: whole quanta, whose mean over the steps is the true force.
+
+    A force is often a few times the momentum's last digit, and rounding it would bias the flow by percents.
+    A quantum can be added exactly.
+    """
+    carries = np.uint32(step * fluid.force_fraction) < fluid.force_fraction
+    return fluid.force + fluid.force_quantum if carries else fluid.force
+
+
+@inlined
+def plus(total: Any, sign: int, term: Any) -> Any:
+    """total + sign * term. With a constant sign, this is one addition or none."""
+    return total + term if sign > 0 else total - term if sign < 0 else total
+
+
+@for_each(PAIRS)
+def _sum_pairs(p: int, present: int, sign: int, f: Any, sums: Any) -> None:
+    i = 2 * p + 1
+    forward, backward = present >> i & 1, present >> (i + 1) & 1
+    if forward or backward:
+        first = plus(like(f, NOTHING), forward, f[i])
+        even, odd = plus(first, backward, f[i + 1]), plus(first, -sign * backward, f[i + 1])
+        sums[DENSITY] += even
+        for a in range(3):
+            sums[MOMENTUM + a] = plus(sums[MOMENTUM + a], C[i, a], odd)
+        for k in range(6):
+            sums[STRESS + k] = plus(sums[STRESS + k], CC[i, k], even)
+
+
+@inlined
+def add_moments(rolled: bool, present: int, f: Any, m: Any) -> None:
+    """Adds the sums of f, c f and c c f over a set of directions."""
+    sums = local(MOMENTS, like(f, NOTHING))
+    # A set with no forward direction is summed as its mirror image, in which several sums are the same.
+    sign = 1 if present & _FORWARD else -1
+    _sum_pairs(rolled, present, sign, f, sums)
+    sums[DENSITY] = plus(sums[DENSITY], present & 1, f[0])
+    for k in range(MOMENTS):
+        m[k] = plus(m[k], sign if MOMENTUM <= k < STRESS else 1, sums[k])
+
+
+@for_each(PAIRS)
+def _rebuild_pairs(p: int, isotropic: Any, m: Any, f: Any) -> None:
+    i = 2 * p + 1
+    along, normal, shear = like(m, NOTHING), like(m, NOTHING), like(m, NOTHING)
+    for a in range(3):
+        along = plus(along, C[i, a], m[MOMENTUM + a])
+        normal = plus(normal, CC[i, a], m[STRESS + a])
+        shear = plus(shear, CC[i, 3 + a], m[STRESS + 3 + a])
+    # Rounded apart, the two weights would scale the momentum by 1 ± 3e-8 a step, which swamps a slow decay.
+    weight = like(m, 3 / 36)
+    if LENGTH_SQUARED[i] == 1:
+        even, weight = TWO * isotropic + like(m, 4.5 / 18) * normal, HALF - TWO * TWO * weight
+    else:
+        even = isotropic + like(m, 4.5 / 36) * normal + like(m, 9 / 36) * shear
+    f[i], f[i + 1] = even + weight * along, even - weight * along
+
+
+@inlined
+def rebuild(rolled: bool, m: Any, f: Any) -> None:
+    """f = w (density + 3 c·j + 9/2 (c c - I/3) : P), which has these moments and no others."""
+    trace = m[STRESS] + m[STRESS + 1] + m[STRESS + 2]
+    isotropic = like(m, 1 / 36) * (m[DENSITY] - like(m, 1.5) * trace)
+    f[0] = like(m, 12) * isotropic
+    _rebuild_pairs(rolled, isotropic, m, f)
+
+
+@for_each(len(COMPONENTS))
+def _relax_stress(k: int, regularised: bool, omega: Any, m: Any, j: Any, volume: Any) -> None:
+    a, b = COMPONENTS[k, 0], COMPONENTS[k, 1]
+    kept = like(m, NOTHING)
+    if regularised:
+        pressure = (ONE - omega) * like(m, 1 / 3) * m[DENSITY]
+        kept = (ONE - omega) * m[STRESS + k] - (pressure if a == b else like(m, 0))
+    m[STRESS + k] = kept + j[a] * (j[b] * (omega * volume))
+
+
+@inlined
+def relax(regularised: bool, forced: bool, omega: Any, force: Any, m: Any) -> None:
+    """From the sums of `add_moments` to the moments after a regularised collision, with Guo's force along x.
+
+    BGK keeps 1 - ω of each population, and this then gives the moments of what it adds to that.
+    """
+    j, volume = local(3, like(m, 0)), ONE / (ONE + m[DENSITY])
+    for a in range(3):
+        j[a] = m[MOMENTUM + a] + HALF * force if forced and a == X else m[MOMENTUM + a]
+    _relax_stress(False, regularised, omega, m, j, volume)
+    if not regularised:
+        m[DENSITY] *= omega
+        for a in range(3):
+            m[MOMENTUM + a] *= omega
+    if forced:
+        push = (ONE - HALF * omega) * force * volume
+        m[MOMENTUM + X] += force
+        m[STRESS] += TWO * push * j[0]
+        m[STRESS + 3] += push * j[1]
+        m[STRESS + 5] += push * j[2]
+
+
+@for_each(Q)
+def blend(i: int, kept: Any, added: Any, f: Any) -> None:
+    f[i] = kept * f[i] + added[i]
+
+
+@inlined
+def collide(rolled: bool, regularised: bool, forced: bool, omega: Any, force: Any, f: Any) -> Any:
+    """Collides the populations in place. Gives the density less one."""
+    m = local(MOMENTS, like(f, NOTHING))
+    add_moments(rolled, ALL, f, m)
+    deviation = m[DENSITY]
+    relax(regularised, forced, omega, force, m)
+    if regularised:
+        rebuild(rolled, m, f)
+    else:
+        added = local(Q, like(f, 0))
+        rebuild(rolled, m, added)
+        blend(rolled, ONE - omega, added, f)
+    return deviation
+
+
+@inlined
+def has_blown_up(deviation: Any) -> bool:
+    return not abs(deviation) < MOST_DEVIATION

@@ -1,0 +1,47 @@
+"""Where a GPU variant keeps a thread's data, and what leaving the registers costs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kernelsweep.analysis.results import Contest, Row
+
+Placement = Literal["registers", "local array", "spills"]
+
+
+@dataclass(frozen=True)
+class Departure:
+    """`row` uses local memory. `clean` does not, and differs from it only in `axis`."""
+
+    axis: str
+    row: Row
+    clean: Row
+
+    @property
+    def ratio(self) -> float:
+        return float(self.row["seconds"] / self.clean["seconds"])
+
+
+def placement(row: Row) -> Placement | None:
+    """None without the compiler's report. Spills are part of local memory, so the rest of it is an array."""
+    if row["spill_bytes"] > 0:
+        return "spills"
+    if row["spill_bytes"] == 0:
+        return "local array" if row["local_bytes"] > 0 else "registers"
+    return None
+
+
+def departures(contest: Contest, axes: list[str]) -> list[Departure]:
+    """Each variant with local memory, beside the fastest one without that is one axis away. Fastest first."""
+
+    def others(row: Row, axis: str) -> tuple[object, ...]:
+        return (axis, *(row[name] for name in axes if name != axis))
+
+    clean = {
+        others(row, axis): row for row in contest.rows[::-1] if placement(row) == "registers" for axis in axes
+    }
+    found = []
+    for row in contest.rows:
+        if placement(row) in ("local array", "spills"):
+            near = [Departure(axis, row, clean[key]) for axis in axes if (key := others(row, axis)) in clean]
+            found += sorted(near, key=lambda departure: departure.clean["seconds"])[:1]
+    return found
