@@ -8,8 +8,8 @@ import numpy as np
 
 from kernelsweep import Refused
 
-from .collision import Fluid
 from .flows import Flow
+from .rates import Fluid
 from .storage import Grid
 from .variant import Variant, face_set
 

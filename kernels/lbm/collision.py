@@ -3,7 +3,7 @@
 `f` is a thread's array of 19 populations and `m` its array of 10 moments. `rolled` says how to loop.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from .lattice import (
     X,
     directions,
 )
+from .rates import Rates
 
 # Exact in float32, so they suit either precision. A plain literal would turn float32 into float64.
 HALF, ONE, TWO = np.float32(0.5), np.float32(1), np.float32(2)
@@ -32,28 +33,6 @@ NOTHING = np.float32(-0.0)
 # A density this far from one is no longer a slow flow.
 MOST_DEVIATION = np.float32(0.5)
 _FORWARD = directions(np.arange(Q) % 2 == 1)
-
-
-class Fluid(NamedTuple):
-    """The numbers of a run. `force_at` explains the force's three."""
-
-    omega: Any
-    speed: Any
-    force: Any
-    force_quantum: Any
-    force_fraction: Any
-    unit: Any  # What 1 means in int16 storage.
-
-
-@inlined
-def force_at(fluid: Fluid, step: int) -> Any:
-    """The body force of one step: whole quanta, whose mean over the steps is the true force.
-
-    A force is often a few times the momentum's last digit, and rounding it would bias the flow by percents.
-    A quantum can be added exactly.
-    """
-    carries = np.uint32(step * fluid.force_fraction) < fluid.force_fraction
-    return fluid.force + fluid.force_quantum if carries else fluid.force
 
 
 @inlined
@@ -89,29 +68,27 @@ def add_moments(rolled: bool, present: int, f: Any, m: Any) -> None:
 
 
 @for_each(PAIRS)
-def _rebuild_pairs(p: int, isotropic: Any, m: Any, f: Any) -> None:
+def _rebuild_pairs(p: int, rates: Rates, isotropic: Any, m: Any, f: Any) -> None:
     i = 2 * p + 1
     along, normal, shear = like(m, NOTHING), like(m, NOTHING), like(m, NOTHING)
     for a in range(3):
         along = plus(along, C[i, a], m[MOMENTUM + a])
         normal = plus(normal, CC[i, a], m[STRESS + a])
         shear = plus(shear, CC[i, 3 + a], m[STRESS + 3 + a])
-    # Rounded apart, the two weights would scale the momentum by 1 ± 3e-8 a step, which swamps a slow decay.
-    weight = like(m, 3 / 36)
     if LENGTH_SQUARED[i] == 1:
-        even, weight = TWO * isotropic + like(m, 4.5 / 18) * normal, HALF - TWO * TWO * weight
+        even, share = TWO * isotropic + like(m, 4.5 / 18) * normal, rates.straight
     else:
-        even = isotropic + like(m, 4.5 / 36) * normal + like(m, 9 / 36) * shear
-    f[i], f[i + 1] = even + weight * along, even - weight * along
+        even, share = isotropic + like(m, 4.5 / 36) * normal + like(m, 9 / 36) * shear, rates.diagonal
+    f[i], f[i + 1] = even + share * along, even - share * along
 
 
 @inlined
-def rebuild(rolled: bool, m: Any, f: Any) -> None:
+def rebuild(rolled: bool, rates: Rates, m: Any, f: Any) -> None:
     """f = w (density + 3 c·j + 9/2 (c c - I/3) : P), which has these moments and no others."""
     trace = m[STRESS] + m[STRESS + 1] + m[STRESS + 2]
     isotropic = like(m, 1 / 36) * (m[DENSITY] - like(m, 1.5) * trace)
     f[0] = like(m, 12) * isotropic
-    _rebuild_pairs(rolled, isotropic, m, f)
+    _rebuild_pairs(rolled, rates, isotropic, m, f)
 
 
 @for_each(len(COMPONENTS))
@@ -125,11 +102,12 @@ def _relax_stress(k: int, regularised: bool, omega: Any, m: Any, j: Any, volume:
 
 
 @inlined
-def relax(regularised: bool, forced: bool, omega: Any, force: Any, m: Any) -> None:
+def relax(regularised: bool, forced: bool, rates: Rates, m: Any) -> None:
     """From the sums of `add_moments` to the moments after a regularised collision, with Guo's force along x.
 
     BGK keeps 1 - ω of each population, and this then gives the moments of what it adds to that.
     """
+    omega, force = rates.omega, rates.force
     j, volume = local(3, like(m, 0)), ONE / (ONE + m[DENSITY])
     for a in range(3):
         j[a] = m[MOMENTUM + a] + HALF * force if forced and a == X else m[MOMENTUM + a]
@@ -152,18 +130,18 @@ def blend(i: int, kept: Any, added: Any, f: Any) -> None:
 
 
 @inlined
-def collide(rolled: bool, regularised: bool, forced: bool, omega: Any, force: Any, f: Any) -> Any:
+def collide(rolled: bool, regularised: bool, forced: bool, rates: Rates, f: Any) -> Any:
     """Collides the populations in place. Gives the density less one."""
     m = local(MOMENTS, like(f, NOTHING))
     add_moments(rolled, ALL, f, m)
     deviation = m[DENSITY]
-    relax(regularised, forced, omega, force, m)
+    relax(regularised, forced, rates, m)
     if regularised:
-        rebuild(rolled, m, f)
+        rebuild(rolled, rates, m, f)
     else:
         added = local(Q, like(f, 0))
-        rebuild(rolled, m, added)
-        blend(rolled, ONE - omega, added, f)
+        rebuild(rolled, rates, m, added)
+        blend(rolled, ONE - rates.omega, added, f)
     return deviation
 
 

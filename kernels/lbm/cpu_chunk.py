@@ -11,6 +11,7 @@ from kernelsweep.device.unrolling import for_each, inlined, like, local, pointer
 from .boundaries import SOLID, supply
 from .collision import NOTHING, ONE, add_moments, blend, has_blown_up, rebuild, relax
 from .lattice import ALL, DENSITY, MOMENTS, C, Q, X, Y, Z
+from .rates import Rates
 from .variant import Scheme
 
 CELLS = 64
@@ -57,12 +58,12 @@ def supply_chunk(scheme: Scheme, speed: Any, codes: Any, planes: Any, width: int
 
 
 @inlined
-def relax_chunk(regularised: bool, omega: Any, force: Any, planes: Any, width: int, moments: Any) -> None:
+def relax_chunk(regularised: bool, rates: Rates, planes: Any, width: int, moments: Any) -> None:
     for cell in range(CELLS):
-        m, f = local(MOMENTS, like(omega, NOTHING)), local(Q, like(omega, 0))
+        m, f = local(MOMENTS, like(moments, NOTHING)), local(Q, like(moments, 0))
         _pull(False, planes, width, cell, f)
         add_moments(False, ALL, f, m)
-        relax(regularised, True, omega, force, m)
+        relax(regularised, True, rates, m)
         _put(False, MOMENTS, m, moments, cell)
 
 
@@ -84,13 +85,14 @@ def any_blown_up(regularised: bool, omega: Any, owned: Any, moments: Any) -> boo
 
 
 @inlined
-def rebuild_chunk(blends: bool, omega: Any, moments: Any, planes: Any, width: int, target: Any) -> None:
+def rebuild_chunk(blends: bool, rates: Rates, moments: Any, planes: Any, width: int, target: Any) -> None:
     """Populations from moments. BGK `blends` them with those that it pulled."""
     for cell in range(CELLS):
-        m, f, pulled = local(MOMENTS, like(omega, 0)), local(Q, like(omega, 0)), local(Q, like(omega, 0))
+        zero = like(moments, 0)
+        m, f, pulled = local(MOMENTS, zero), local(Q, zero), local(Q, zero)
         _take(False, MOMENTS, moments, cell, m)
-        rebuild(False, m, f)
+        rebuild(False, rates, m, f)
         if blends:
             _pull(False, planes, width, cell, pulled)
-            blend(False, ONE - omega, f, pulled)
+            blend(False, ONE - rates.omega, f, pulled)
         _put(False, Q, pulled if blends else f, target, cell)

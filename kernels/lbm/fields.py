@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 from kernelsweep.device.unrolling import inlined, like, local
 
 from .boundaries import SOLID, classify
-from .collision import HALF, NOTHING, ONE, Fluid, add_moments, rebuild
+from .collision import HALF, NOTHING, ONE, add_moments, rebuild
 from .flows import TERMS
 from .lattice import ALL, COMPONENTS, DENSITY, MOMENTS, MOMENTUM, STRESS, Q, X
+from .rates import Fluid, mean_force, rates_at
 from .storage import Grid, cell_at, read, write
 from .variant import Scheme
 
@@ -38,21 +39,15 @@ def start_cell(state: State, start: Any, solid: Any, x: int, y: int, z: int) -> 
         density = 1 + fields[DENSITY]
         m[DENSITY] = fields[DENSITY]
         for a in range(3):
-            m[MOMENTUM + a] = density * fields[MOMENTUM + a] + (a == X) * _mean_force(fluid) / 2
+            m[MOMENTUM + a] = density * fields[MOMENTUM + a] + (a == X) * mean_force(fluid) / 2
         for k in range(len(COMPONENTS)):
             carried = density * fields[MOMENTUM + COMPONENTS[k, 0]] * fields[MOMENTUM + COMPONENTS[k, 1]]
             m[STRESS + k] = carried + fields[STRESS + k]
     if scheme.moments:
         return bool(write(scheme, grid, fluid.unit, m, 0, values, cell))
     f = local(Q, like(m, 0))
-    rebuild(False, m, f)
+    rebuild(False, rates_at(fluid, 0, 0), m, f)
     return bool(write(scheme, grid, fluid.unit, f, 0, values, cell))
-
-
-@inlined
-def _mean_force(fluid: Fluid) -> Any:
-    share = like(fluid.force, fluid.force_fraction) * like(fluid.force, 2.0**-32)
-    return fluid.force + share * fluid.force_quantum
 
 
 @inlined
@@ -66,7 +61,7 @@ def observe_cell(state: State, cell: int, density: Any, velocity: Any, at: int) 
             m[k] = held[k]
     else:
         add_moments(False, ALL, held, m)
-    m[MOMENTUM + X] -= HALF * _mean_force(fluid)  # The state is after the whole of a step's push.
+    m[MOMENTUM + X] -= HALF * mean_force(fluid)  # The state is after the whole of a step's push.
     if scheme.bounded and codes[cell] == SOLID:
         for k in range(STRESS):
             m[k] = 0

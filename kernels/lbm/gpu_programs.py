@@ -11,12 +11,12 @@ from numba import cuda as gpu
 from kernelsweep import Program, Refused
 from kernelsweep.device.unrolling import pointer
 
-from .collision import Fluid
 from .fields import State, observe_cell, start_cell
 from .gpu_blocks import MOST_THREADS, Block, block_for
 from .gpu_pull import pull_kernel
 from .gpu_slide import slide_kernel
 from .gpu_status import fail
+from .rates import Fluid
 from .storage import Grid, cell_at
 from .variant import Scheme, Variant
 

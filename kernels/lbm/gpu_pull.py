@@ -9,9 +9,10 @@ from kernelsweep.device.unrolling import for_each, inlined, like, local, pointer
 
 from .boundaries import SOLID, supply
 from .box import CLOCKS
-from .collision import Fluid, collide, force_at, has_blown_up
+from .collision import collide, has_blown_up
 from .gpu_status import fail, tick
 from .lattice import C, Q, X, Y, Z
+from .rates import Fluid, rates_at
 from .storage import Grid, cell_at, decode, place, read, write
 from .variant import Scheme
 
@@ -57,10 +58,8 @@ def pull_kernel(scheme: Scheme) -> Callable[..., None]:
                 own = local(Q, like(f, 0))
                 read(scheme, grid, fluid.unit, pointer(source, 0), cell, own)
                 supply(scheme, code, fluid.speed, own, f)
-            force = force_at(fluid, step)
-            failed = has_blown_up(
-                collide(scheme.rolled, scheme.regularised, scheme.forced, fluid.omega, force, f)
-            )
+            rates = rates_at(fluid, step - 1, 0)
+            failed = has_blown_up(collide(scheme.rolled, scheme.regularised, scheme.forced, rates, f))
         if write(scheme, grid, fluid.unit, f, step, pointer(target, 0), cell) or failed:
             fail(status, step)
         if cell == 0:

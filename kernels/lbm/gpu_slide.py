@@ -14,12 +14,13 @@ from kernelsweep.device.unrolling import for_each, inlined, like, local, pointer
 
 from .boundaries import SOLID, neighbour
 from .box import CLOCKS
-from .collision import NOTHING, Fluid, collide, force_at, has_blown_up, rebuild, relax
+from .collision import NOTHING, collide, has_blown_up, rebuild, relax
 from .gpu_blocks import Block
 from .gpu_memory import load, store
 from .gpu_status import fail, tick
 from .gpu_stream import copy, fill, send, stream
 from .lattice import DENSITY, Q, X, Y, Z
+from .rates import Fluid, Rates, rates_at
 from .storage import Grid, cell_at, decode_cell, encode_cell
 from .variant import Scheme
 
@@ -28,19 +29,19 @@ _OUTSIDE = u32(2**32 - 1)
 
 
 @inlined
-def _collide(scheme: Scheme, omega: Any, force: Any, held: Any) -> Any:
+def _collide(scheme: Scheme, rates: Rates, held: Any) -> Any:
     """Moments for the regularised collision, and populations for BGK. Gives the density less one."""
     if not scheme.regularised:
-        return collide(scheme.rolled, False, scheme.forced, omega, force, held)
+        return collide(scheme.rolled, False, scheme.forced, rates, held)
     deviation = held[DENSITY]
-    relax(True, scheme.forced, omega, force, held)
+    relax(True, scheme.forced, rates, held)
     return deviation
 
 
 @inlined
-def _populations(rolled: bool, from_moments: bool, held: Any, f: Any) -> None:
+def _populations(rolled: bool, from_moments: bool, rates: Rates, held: Any, f: Any) -> None:
     if from_moments:
-        rebuild(rolled, held, f)
+        rebuild(rolled, rates, held, f)
     else:
         copy(rolled, held, f)
 
@@ -99,7 +100,7 @@ def slide_kernel(scheme: Scheme, real: Any, block: Block) -> Callable[..., None]
             t.codes[row * ages + age] = t.codes[row * ages + age - 1]
         held = pointer(t.held, row * Q)
         decode_cell(scheme, t.fluid.unit, pointer(t.stored, row * Q), held)
-        _populations(rolled, scheme.moments, held, pointer(t.sent, row * Q))
+        _populations(rolled, scheme.moments, rates_at(t.fluid, t.clock, 0), held, pointer(t.sent, row * Q))
 
     @for_each(rows)
     def send_rows(row: int, t: Thread, shared: Any) -> None:
@@ -110,13 +111,14 @@ def slide_kernel(scheme: Scheme, real: Any, block: Block) -> Callable[..., None]
         code, solid = t.codes[row * ages + n + 1], t.codes[row * ages + n + 2] == SOLID
         held, waiting = pointer(t.held, row * Q), pointer(t.waiting, 2 * Q * (n * rows + row))
         stream(scheme, block, row, code, t.fluid.speed, t.sent, shared, waiting, held)
-        deviation = _collide(scheme, t.fluid.omega, force_at(t.fluid, t.clock + n + 1), held)
+        deviation = _collide(scheme, rates_at(t.fluid, t.clock, n), held)
         _clear_if(rolled, solid, held)
         t.failed[0] |= (has_blown_up(deviation) & (not solid)) << n * rows + row
 
     @for_each(rows)
     def renew(row: int, t: Thread) -> None:
-        _populations(rolled, scheme.regularised, pointer(t.held, row * Q), pointer(t.sent, row * Q))
+        rates = rates_at(t.fluid, t.clock, 0)
+        _populations(rolled, scheme.regularised, rates, pointer(t.held, row * Q), pointer(t.sent, row * Q))
 
     @for_each(steps)
     def advance(n: int, t: Thread, planes: int) -> None:

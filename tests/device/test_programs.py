@@ -96,3 +96,22 @@ def test_the_build_target_prints_resources_and_measures_nothing(project):
     cubins = {path: path.stat().st_mtime_ns for path in (project.folder / "results").rglob("*.cubin")}
     assert "fused block_size=64" in project.run("build")
     assert cubins == {path: path.stat().st_mtime_ns for path in (project.folder / "results").rglob("*.cubin")}
+
+
+def test_a_key_is_the_same_in_every_process(project):
+    project.write(
+        "key.py",
+        """
+        import importlib, sys
+        importlib.import_module(sys.argv[1])
+        from kernelsweep import Program
+        from kernelsweep.device.unrolling import inlined, like
+        half = inlined(lambda x: like(x, 0.5))
+        def kernel(x): x[0] = half(x) if "a" in {"a", "b", "c", "d"} else 0
+        print(Program(kernel, "float32[::1]").key)
+        """,
+    )
+    assert (
+        len({project.command("python", "key.py", first) for first in ("numba", "numba.types", "numba.cuda")})
+        == 1
+    )

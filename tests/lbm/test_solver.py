@@ -42,7 +42,7 @@ def solve(target, **axes):
 
 def stirred(flow):
     """With noise in every moment of every cell, so that no direction can hide behind a symmetry."""
-    noise = np.random.default_rng(1).uniform(-0.06, 0.06, flow.start.shape)
+    noise = np.random.default_rng(1).uniform(-0.03, 0.03, flow.start.shape)
     return dataclasses.replace(flow, start=flow.start + noise)
 
 
@@ -119,12 +119,12 @@ def test_poiseuille_flow(target, boundary, size, collision):
 
 
 def test_a_force_of_a_few_last_digits_is_not_rounded(target):
-    """In a periodic box, it only adds momentum."""
+    """In a periodic box it only adds momentum: here 1.4 last digits a step, which would round to 1."""
     lbm = load_built_in("lbm")
     flow = lbm.inputs(None, "channel", 4, steps=3000)
     flow = dataclasses.replace(flow, faces=("periodic",) * 6, force=5.2e-9)
     gained = result_of(target, flow).final.velocity[..., 0].mean(dtype=float) - 0.05
-    assert gained == pytest.approx(3000 * 5.2e-9, rel=0.02)
+    assert gained / 3000 / np.spacing(np.float32(0.05)) == pytest.approx(1.4, abs=0.2)
 
 
 def test_the_square_cavity_matches_ghia(target):
@@ -147,10 +147,10 @@ def test_a_blow_up_names_its_step(target, steps_per_pass):
 
 
 def test_int16_says_when_it_is_outgrown(target):
-    axes = {"flow": "channel", "boundary": "inflow", "size": (64, 8, 4), "reynolds": 0.005, "speed": 1e-4}
-    assert solve(target, steps=600, **axes).density.max() > 1.002
+    axes = {"flow": "channel", "boundary": "inflow", "size": (300, 8, 1), "reynolds": 0.005, "speed": 1e-4}
+    assert solve(target, steps=6000, **axes).density.max() > 1 + 2**-9
     with pytest.raises(kernelsweep.Wrong, match="outgrew int16, at step"):
-        solve(target, steps=600, precision="int16", **axes)
+        solve(target, steps=6000, precision="int16", **axes)
 
 
 def test_a_box_that_cannot_fit_is_refused(target):

@@ -73,3 +73,13 @@ def test_scrubbing_never_reaches_a_mapped_file(tmp_path):
     CPU.scrub([mapped[::2], np.asarray(mapped), scratch[:2]])
     assert mapped.tolist() == list(range(8))
     assert np.isnan(scratch).tolist() == [True, True, False, False]
+
+
+def test_a_check_may_say_why_a_result_is_wrong(measure):
+    with pytest.raises(Wrong, match="it diverged"):
+        measure("""
+            import kernelsweep
+            def reference(x): return x
+            def check(result, expected): raise kernelsweep.Wrong("it diverged")
+            def cpu(x): return lambda: x
+        """)

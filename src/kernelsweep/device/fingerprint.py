@@ -18,7 +18,9 @@ def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
     # The Python function behind a numba dispatcher or intrinsic.
     behind = [getattr(value, "__dict__", {}).get(name) for name in ("py_func", "_defn")]
     if isinstance(value, types.ModuleType):
-        yield value.__name__
+        # Which of two modules `numba.types` is depends on the order of the imports.
+        package = value.__name__.partition(".")[0]
+        yield package if package in _LIBRARIES else value.__name__
     elif function := next(filter(None, behind), None):
         yield from _describe(getattr(value, "targetoptions", {}).get("fastmath"), seen)
         yield from _describe(function, seen)
