@@ -150,7 +150,7 @@ def test_int16_says_when_it_is_outgrown(target):
     axes = {"flow": "channel", "boundary": "inflow", "size": (300, 8, 1), "reynolds": 0.005, "speed": 1e-4}
     assert solve(target, steps=6000, **axes).density.max() > 1 + 2**-9
     with pytest.raises(kernelsweep.Wrong, match="outgrew int16, at step"):
-        solve(target, steps=6000, precision="int16", **axes)
+        solve(target, steps=6000, precision="int16", storage="moments", **axes)
 
 
 def test_a_box_that_cannot_fit_is_refused(target):
