@@ -9,10 +9,11 @@ from typing import Any
 from kernelsweep.device.unrolling import for_each, inlined, like, local
 
 from .collision import plus
-from .lattice import OPPOSITE, WEIGHTS, C, Q, X, Y, Z
+from .lattice import ALONG_X, OPPOSITE, WEIGHTS, C, Q, X, Y, Z
 from .variant import Scheme
 
 SOLID = 1
+_X_FACES = 0b11
 # For each direction, the faces through which it comes into the box.
 _ENTERS = (((C > 0) + 2 * (C < 0)) << [0, 2, 4]).sum(axis=1)
 
@@ -50,7 +51,9 @@ def _replace(i: int, scheme: Scheme, code: int, speed: Any, deviation: Any, own:
     through = code >> Q & _ENTERS[i]
     value = own[OPPOSITE[i]]
     if through & scheme.moving:
-        value = plus(value, C[i, X], like(f, 6 * WEIGHTS[i]) * speed)
+        # Where a lid ends at a wall, the corner is at rest. What one end gains in mass, the other loses.
+        if through & scheme.moving & _X_FACES or not code >> ALONG_X[i] & 1:
+            value = plus(value, C[i, X], like(f, 6 * WEIGHTS[i]) * speed)
     elif not through & scheme.wall:
         if through & scheme.outflow:
             value = own[i] - like(f, WEIGHTS[i]) * deviation

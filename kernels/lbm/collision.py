@@ -92,26 +92,28 @@ def rebuild(rolled: bool, rates: Rates, m: Any, f: Any) -> None:
 
 
 @for_each(len(COMPONENTS))
-def _relax_stress(k: int, regularised: bool, omega: Any, m: Any, j: Any, volume: Any) -> None:
+def _relax_stress(k: int, regularised: bool, omega: Any, excess: Any, j: Any, gain: Any, m: Any) -> None:
     a, b = COMPONENTS[k, 0], COMPONENTS[k, 1]
     kept = like(m, NOTHING)
     if regularised:
-        pressure = (ONE - omega) * like(m, 1 / 3) * m[DENSITY]
-        kept = (ONE - omega) * m[STRESS + k] - (pressure if a == b else like(m, 0))
-    m[STRESS + k] = kept + j[a] * (j[b] * (omega * volume))
+        kept = (ONE - omega) * m[STRESS + k] - (excess if a == b else like(m, 0))
+    m[STRESS + k] = kept + j[a] * (j[b] * gain)
 
 
 @inlined
 def relax(regularised: bool, forced: bool, rates: Rates, m: Any) -> None:
     """From the sums of `add_moments` to the moments after a regularised collision, with Guo's force along x.
 
-    BGK keeps 1 - ω of each population, and this then gives the moments of what it adds to that.
+    The stress's trace relaxes fully. At the rate ω, a moving wall would start a ripple that takes over the
+    flow. BGK keeps 1 - ω of each population, and this then gives the moments of what it adds to that.
     """
     omega, force = rates.omega, rates.force
     j, volume = local(3, like(m, 0)), ONE / (ONE + m[DENSITY])
     for a in range(3):
         j[a] = m[MOMENTUM + a] + HALF * force if forced and a == X else m[MOMENTUM + a]
-    _relax_stress(False, regularised, omega, m, j, volume)
+    carried = j[0] * (j[0] - force if forced else j[0]) + j[1] * j[1] + j[2] * j[2]
+    trace = m[STRESS] + m[STRESS + 1] + m[STRESS + 2] - carried * volume
+    _relax_stress(False, regularised, omega, (ONE - omega) * like(m, 1 / 3) * trace, j, omega * volume, m)
     if not regularised:
         m[DENSITY] *= omega
         for a in range(3):

@@ -18,6 +18,7 @@ X, Y, Z = range(3)
 LENGTH_SQUARED = (C**2).sum(axis=1)
 WEIGHTS = np.array([1 / 3, 1 / 18, 1 / 36])[LENGTH_SQUARED]
 OPPOSITE = np.array([0, *(i + 1 if i % 2 else i - 1 for i in range(1, Q))])
+ALONG_X = np.array([C.tolist().index([c[X], 0, 0]) for c in C.tolist()])  # Each without its y and z.
 
 # The moments: density, momentum along x, y and z, and these components of the stress.
 DENSITY, MOMENTUM, STRESS, MOMENTS = 0, 1, 4, 10

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .flows import Face, Flow
-from .lattice import COMPONENTS, OPPOSITE, WEIGHTS, C
+from .lattice import ALONG_X, COMPONENTS, OPPOSITE, WEIGHTS, C
 
 Window = tuple[np.ndarray, ...]  # Indices along z, y and x. It holds their product.
 
@@ -29,14 +29,16 @@ def _equilibrium(density: np.ndarray, u: np.ndarray) -> np.ndarray:
 
 
 def collide(flow: Flow, f: np.ndarray) -> np.ndarray:
-    """With the body force of Guo, Zheng and Shi (2002)."""
+    """With the force of Guo, Zheng and Shi (2002). Regularised, only the traceless stress outlasts it."""
     force = np.array([[flow.force], [0], [0]])
     density = f.sum(axis=0)
     u = (C.T @ f + force / 2) / density
     equilibrium = _equilibrium(density, u)
     rest = f - equilibrium
     if flow.collision == "regularised":
-        rest = 4.5 * _weighted(_HERMITE, np.tensordot(_HERMITE, rest, (0, 0))) - 1.5 * _weighted(C, force)
+        stress = np.tensordot(_HERMITE, rest, (0, 0))
+        stress -= np.eye(3)[..., None] * (np.trace(stress) + flow.force * u[0]) / 3
+        rest = 4.5 * _weighted(_HERMITE, stress) - 1.5 * _weighted(C, force)
     source = 3 * _weighted(C, force) + 9 * _weighted(_HERMITE, _outer(u, force)) if flow.force else 0
     return np.asarray(equilibrium + (1 - flow.omega) * rest + (1 - flow.omega / 2) * source)
 
@@ -63,6 +65,7 @@ def solve(flow: Flow, steps: int, window: Window | None = None) -> tuple[np.ndar
     fluid, source = kinds.ravel() == _FLUID, kinds.ravel()[upstream]
     link, cell = np.nonzero((source != _FLUID) & fluid)
     kind = source[link, cell]
+    kind[(kind == _MOVING) & (source[ALONG_X[link], cell] == _WALL)] = _WALL  # A lid's ends are at rest.
 
     f = _start(flow, inside)
     for _ in range(steps):

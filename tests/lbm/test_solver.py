@@ -16,7 +16,7 @@ FORMS = [("regularised", "moments"), ("regularised", "populations"), ("bgk", "po
 MASK = np.random.default_rng(0).random((7, 19, 40)) < 0.1
 PROBLEMS = {
     "periodic": {"flow": "taylor_green", "size": (45, 29, 9)},
-    "cavity": {"flow": "cavity", "size": (37, 19, 8)},
+    "cavity": {"flow": "cavity", "obstacle": MASK},
     "forced": {"flow": "channel", "obstacle": MASK},
     "inflow": {"flow": "channel", "obstacle": MASK, "boundary": "inflow"},
     "open": {
@@ -132,7 +132,15 @@ def test_the_square_cavity_matches_ghia(target):
     answer = solve(target, flow="cavity", size=(49, 49, 1), speed=0.1, steps=8000)
     centre = answer.velocity.sel(component="x").isel(z=0, x=24) / 0.1
     found = np.interp([0.1719, 0.4531, 0.8516], (answer.y + 0.5) / 49, centre)
-    assert found == pytest.approx([-0.10150, -0.21090, 0.23151], abs=0.01)
+    assert found == pytest.approx([-0.10150, -0.21090, 0.23151], abs=0.006)
+
+
+def test_a_lid_drags_a_thin_fluid_smoothly(target):
+    """With the stress's trace relaxed at the rate ω, the top row ripples and the vortex turns backwards."""
+    answer = solve(target, flow="cavity", size=(32, 32, 1), reynolds=1000, speed=0.1, steps=6000)
+    top = answer.velocity.sel(component="x").isel(z=0, y=-1).values[6:-6] / 0.1
+    assert top.min() > 0.6
+    assert np.abs(np.diff(top, 2)).max() < 0.02
 
 
 @pytest.mark.parametrize("steps_per_pass", [1, 2, 3])

@@ -38,7 +38,10 @@ def for_each(count: int) -> Callable[[Callable[..., None]], Any]:
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
                 call, rest = context.get_function(callee, inner), cgutils.unpack_tuple(builder, values[1])
                 known = getattr(rolled, "literal_value", None)  # Spares the compiler the other form.
-                with builder.if_else(values[0]) as (as_loop, in_line):
+                with builder.if_else(context.cast(builder, values[0], rolled, types.boolean)) as (
+                    as_loop,
+                    in_line,
+                ):
                     with as_loop:
                         if known is not False:
                             _rolled(builder, count, lambda i: call(builder, [i, *rest]))
@@ -46,7 +49,8 @@ def for_each(count: int) -> Callable[[Callable[..., None]], Any]:
                         for i in range(count if known is not True else 0):
                             call(builder, [ir.IntType(64)(i), *rest])
 
-            return types.void(types.boolean, types.StarArgTuple.from_types(arguments)), generate
+            # numba finds the code by these types, so a literal `rolled` must stay one.
+            return types.void(rolled, types.StarArgTuple.from_types(arguments)), generate
 
         return loop
 
