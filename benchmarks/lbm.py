@@ -6,6 +6,7 @@
 An entry runs for at least a second, by the host's clock. Ours include turning the state into the answer.
 """
 
+import itertools
 import math
 import sys
 import time
@@ -44,20 +45,22 @@ def peer_rate(call, wait, size):
     return 2 * repeats * math.prod(size) / clocked(call, wait, repeats)[0] / 1e6
 
 
-def our_rate(backend, wait, guess, axes):
-    """`guess` is a rate that it will not reach."""
+def our_rate(backend, wait, axes):
+    """Longer and longer runs, until one lasts a second. The first may compile, and is left out."""
     axes = {name: axis.default for name, axis in kernel.schema.backends[backend].items()} | axes
-    axes["steps"] = 6 * math.ceil(SECONDS * guess * 1e6 / math.prod(axes["size"]) / 6)
-    flow = kernel.call("inputs", None, axes=axes)
-    run = kernel.set_up(backend, flow, axes)
-    if backend == "cpu":  # Its first call compiles, and touches its memory.
+    steps = 12
+    for attempt in itertools.count():
+        flow, run, result = kernel.call("inputs", None, axes=axes | {"steps": steps}), None, None
+        run = kernel.set_up(backend, flow, axes)
         run.reset()
-        run.call()
-    run.reset()
-    seconds, result = clocked(run.call, wait)
+        seconds, result = clocked(run.call, wait)
+        if attempt and seconds >= SECONDS:
+            break
+        if attempt:
+            steps = 6 * math.ceil(steps * 1.3 * SECONDS / seconds / 6)
     error = kernel.call("check", to_host(result), kernel.call("reference", flow, axes=axes), axes=axes)
-    if not error <= kernel.call("error_limit", axes=axes) or seconds < SECONDS:
-        raise SystemExit(f"{axes} has the error {error}, after {seconds} s")
+    if not error <= kernel.call("error_limit", axes=axes):
+        raise SystemExit(f"{axes} has the error {error}")
     return flow.cells * flow.steps / seconds / 1e6
 
 
@@ -70,7 +73,7 @@ def compare(backend, wait, peers, sizes, entries, free=lambda: None):
         pulling = max(rate for name, rate in rates.items() if "AA" not in name)
         for name, axes in entries.items():
             free()
-            rate = our_rate(backend, wait, 5 * pulling, axes | {"size": size})
+            rate = our_rate(backend, wait, axes | {"size": size})
             print(f"  {name:<28}{rate:10,.0f}{rate / pulling:7.2f}× lbmpy's best pull", flush=True)
         free()
 
