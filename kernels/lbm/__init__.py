@@ -12,6 +12,7 @@ from . import checks, flows, obstacles
 from .checks import Expected, Result
 from .flows import Boundary, Collision, Flow, Name, Size
 from .lattice import Z
+from .limits import USUAL_SPEED
 from .variant import MOST_STEPS, Layout, Loops, Pitch, Precision, Storage, choose
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def inputs(
         Field(description=f"cells along x, y and z; by default the obstacle's, or {_DEFAULT_SIZE[Z]}"),
     ] = None,
     reynolds: Annotated[
-        float, Field(gt=0, description="speed times the flow's length, over viscosity")
+        float, Field(ge=1e-6, description="speed times the flow's length, over viscosity")
     ] = 100,
     steps: Annotated[int, Field(ge=0, le=10**9, description="time steps")] = 100,
     collision: Annotated[Collision, Field(description="regularised is the more stable")] = "regularised",
@@ -46,7 +47,10 @@ def inputs(
         Literal["sphere"] | Path | None, Field(description="solid cells: a .npy mask on (z, y, x)")
     ] = None,
     boundary: Annotated[Boundary, Field(description="of the faces that have no wall")] = "periodic",
-    speed: Annotated[float, Field(ge=1e-6, le=0.3, description="the flow's speed, in cells a step")] = 0.05,
+    speed: Annotated[
+        Annotated[float, Field(gt=0, le=0.3)] | None,
+        Field(description=f"in cells a step; by default {USUAL_SPEED}, or less where reynolds is low"),
+    ] = None,
 ) -> Flow:
     sides = _sides(size)
     solid: obstacles.Obstacle | None = None
@@ -134,14 +138,15 @@ def programs(
 ) -> list["Program"]:
     from .gpu_programs import programs
 
-    depth, launch = (_sides(size) or _DEFAULT_SIZE)[Z], (block_shape, rows_per_thread, loops, max_registers)
+    sides = _sides(size) or (obstacles.size_of(obstacle) if isinstance(obstacle, Path) else _DEFAULT_SIZE)
+    depth, launch = sides[Z], (block_shape, rows_per_thread, loops, max_registers)
     variant = choose(True, collision, depth, storage, layout, "padded", precision, steps_per_pass, *launch)
     faces, forced = flows.faces_of(flow, boundary, depth), flows.is_forced(flow, boundary)
     return programs(variant, variant.scheme(collision, faces, forced, obstacle is not None), steps)
 
 
 def check(result: Result, expected: Expected, precision: Precision) -> float:
-    checks.require_finished(result, expected.steps, precision)
+    checks.require_finished(result, expected.advice, precision)
     return checks.error(result, expected)
 
 
@@ -167,7 +172,7 @@ def work(
 def answer(result: Result, flow: Flow, precision: Precision) -> "xarray.Dataset":
     import xarray
 
-    checks.require_finished(result, flow.steps, precision)
+    checks.require_finished(result, checks.advice(flow), precision)
     box = {name: np.arange(length) for name, length in zip("zyx", flow.size[::-1], strict=True)}
     fields = {
         "density": ([*box], result.final.density, {"long_name": "density", "units": "1"}),
@@ -183,7 +188,7 @@ def answer(result: Result, flow: Flow, precision: Precision) -> "xarray.Dataset"
             flow.obstacle.at(*box.values()),
             {"long_name": "in the obstacle", "units": "1"},
         )
-    attributes = {"viscosity": flow.viscosity}
+    attributes = {"viscosity": flow.viscosity, "speed": flow.speed}
     attributes |= {"amplitude": flow.speed} if flow.name == "shear_wave" else {}
     attributes |= {"force": flow.force} if flow.force else {}
     return xarray.Dataset(fields, box | {"component": ["x", "y", "z"]}, attributes)

@@ -15,7 +15,6 @@ from .variant import Variant, face_set
 
 # The status: the first step that failed, then how many steps each of the two states has behind it.
 FAILED_AT, CLOCKS = 0, 1
-NEVER = np.iinfo(np.int64).max
 
 _MOST_CELLS = 2**32  # The GPU numbers them in 32 bits, and their values in 64.
 _SECTOR_BYTES = 32

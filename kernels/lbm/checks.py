@@ -9,10 +9,13 @@ from kernelsweep import Wrong
 from . import plain
 from .flows import Flow
 
+NEVER = np.iinfo(np.int64).max  # The step at which a sound run fails.
+
 _AFFORDABLE_UPDATES = 3e6
 _MOST_STEPS = 600
 _STEP_MULTIPLE = 6  # Whole passes, of 1, 2 or 3 steps.
 _WINDOW = 20
+_THIN_CELL_REYNOLDS = 2
 _DRIFT_STEPS = 1000  # A steady flow makes the same rounding errors at every step, and they add up.
 
 
@@ -31,6 +34,7 @@ class Expected(NamedTuple):
     probed: Fields
     speed: float
     steps: int
+    advice: str
     mean_density: float | None  # Where the flow keeps its mass.
 
 
@@ -62,21 +66,38 @@ def expect(flow: Flow) -> Expected:
     # Taylor-Green's pressure has the mean zero, unless an obstacle or a tiny box cuts it.
     known = flow.keeps_mass and not (flow.obstacle and flow.start[0].any())
     mean = 1 + float(np.prod([along[0].mean(axis=-1) for along in flow.profiles()], axis=0).sum())
-    return Expected(probed, flow.speed, flow.steps, mean if known else None)
+    return Expected(probed, flow.speed, flow.steps, advice(flow), mean if known else None)
 
 
-def require_finished(result: Result, steps: int, precision: str) -> None:
-    if (step := int(result.failed_at)) <= steps:
-        advice = "Raise the size, or lower reynolds"
+def advice(flow: Flow) -> str:
+    """A thin flow fails by an instability, and a thick or blocked one by its pressure."""
+    if "open" in flow.faces:
+        return "Open faces hold no pressure, and are unstable where the flow enters: use another boundary"
+    thin = flow.speed > _THIN_CELL_REYNOLDS * flow.viscosity
+    words = "Raise the size, or lower reynolds" if thin else "Lower the speed"
+    return (
+        f"{words}, and see that the obstacle leaves a way through"
+        if flow.obstacle and "outflow" in flow.faces
+        else words
+    )
+
+
+def require_finished(result: Result, advice: str, precision: str) -> None:
+    if (step := int(result.failed_at)) != NEVER:
         if precision == "int16":
-            raise Wrong(f"the flow blew up, or outgrew int16, at step {step:,}. {advice}, or use float32")
+            raise Wrong(f"the flow blew up, or outgrew int16, at step {step:,}. {advice}; or use float32")
         raise Wrong(f"the flow blew up at step {step:,}: a density left the range 0.5 to 1.5. {advice}")
 
 
 def error(result: Result, expected: Expected) -> float:
     """The largest gap in a probed density or velocity, or the mean density's drift, over the flow's speed."""
-    gaps = [np.abs(ours - theirs).max() for ours, theirs in zip(result.probed, expected.probed, strict=True)]
+    ours, theirs = result.probed, expected.probed
+    rounding = np.finfo(ours.density.dtype).eps / 2  # Of a density near one, however slow the flow.
+    gaps = [
+        np.abs(ours.velocity - theirs.velocity).max(),
+        np.abs(ours.density - theirs.density).max() - rounding,
+    ]
     if expected.mean_density is not None:
         drift = abs(result.final.density.mean(dtype=np.float64) - expected.mean_density)
-        gaps.append(float(drift) / max(1, expected.steps / _DRIFT_STEPS))
+        gaps.append((float(drift) - rounding) / max(1, expected.steps / _DRIFT_STEPS))
     return float(np.max(gaps) / expected.speed)

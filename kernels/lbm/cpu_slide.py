@@ -11,7 +11,7 @@ import numpy as np
 from kernelsweep.device.unrolling import inlined, pointer
 
 from .boundaries import SOLID, neighbour
-from .box import NEVER
+from .checks import NEVER
 from .cpu_chunk import CELLS, any_blown_up, clear_solids, rebuild_chunk, relax_chunk, supply_chunk
 from .cpu_tile import Tile, codes_of, load, open_tile, ring, store
 from .fields import State

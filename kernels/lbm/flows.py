@@ -8,6 +8,7 @@ import numpy as np
 
 from kernelsweep import Refused
 
+from . import limits
 from .lattice import COMPONENTS, DENSITY, MOMENTS, MOMENTUM, STRESS, X, Y, Z
 from .obstacles import Obstacle
 
@@ -19,10 +20,6 @@ Face = Literal["periodic", "wall", "moving", "outflow", "open"]
 Size = tuple[int, int, int]
 
 TERMS = 2
-# Reynolds numbers for each cell of the flow's length, at which all but a pure shear blow up.
-MOST_CELL_REYNOLDS, MOST_FREE_CELL_REYNOLDS = 1_000, 10_000
-# A population that keeps its own value is over-relaxed again at each step, and grows without enough damping.
-LEAST_OPEN_VISCOSITY = 0.08
 
 
 @dataclass(frozen=True)
@@ -97,21 +94,16 @@ def make(
     collision: Collision,
     obstacle: Obstacle | None,
     boundary: Boundary,
-    speed: float,
+    speed: float | None,
 ) -> Flow:
     faces = faces_of(name, boundary, size[Z])
     length = {"taylor_green": size[X] / (2 * math.pi), "cavity": size[X]}.get(name, size[Y])
+    pumped = size[X] / size[Y] if faces[0] == "moving" else 0
+    speed = speed or limits.default_speed(reynolds, length, pumped)
     viscosity = speed * length / reynolds
     free = collision == "regularised" and obstacle is None and set(faces) == {"periodic"}
-    if reynolds > (most := length * (MOST_FREE_CELL_REYNOLDS if free else MOST_CELL_REYNOLDS)):
-        raise Refused(
-            f"reynolds={reynolds:g} cannot be stable on this grid, whose limit is {most:,.0f}: raise the size"
-        )
-    if faces[0] == "open" and viscosity < LEAST_OPEN_VISCOSITY:
-        most = speed * length / LEAST_OPEN_VISCOSITY
-        raise Refused(
-            f"a box with open faces cannot be stable at reynolds={reynolds:g}: its limit is {most:.3g}"
-        )
+    limits.require_stable(reynolds, length, viscosity, free, faces[0] == "open")
+    limits.require_fluid(speed, viscosity, size[X] if name in ("taylor_green", "cavity") else size[Y])
     force = 12 * viscosity * speed / size[Y] ** 2 if is_forced(name, boundary) else 0.0
     start = _start(name, size, speed, viscosity)
     return Flow(name, size, steps, collision, speed, viscosity, force, faces, obstacle, start)
@@ -126,7 +118,8 @@ def _start(name: Name, size: Size, speed: float, viscosity: float) -> np.ndarray
         terms[MOMENTUM + Y] = [(-v * np.cos(x), np.sin(y), np.cos(z))]
         # Three times the pressure that balances it. Without it, sound would ring through the box.
         for axis, amplitude in ((X, u), (Y, v)):
-            depth = 3 / 8 * amplitude**2 * (1 + np.cos(2 * z) / (1 + (size[axis] / size[Z]) ** 2))
+            steepness = size[axis] / size[Z] if size[Z] > 1 else 0
+            depth = 3 / 8 * amplitude**2 * (1 + np.cos(2 * z) / (1 + steepness**2))
             terms[DENSITY] += [(np.cos(2 * x), 1, depth) if axis == X else (1, np.cos(2 * y), depth)]
     elif name != "cavity":
         terms[MOMENTUM + X] = [(speed, np.sin(y) if name == "shear_wave" else 1, 1)]

@@ -62,6 +62,11 @@ def read(given: Path | np.ndarray, size: tuple[int, int, int] | None) -> Mask:
     return Mask(np.broadcast_to(cells, shape))
 
 
+def size_of(path: Path) -> tuple[int, int, int]:
+    nz, ny, nx = (1, 1, 1, *_open(path).shape)[-3:]
+    return nx, ny, nz
+
+
 def _open(path: Path) -> np.ndarray:
     try:
         return np.asarray(np.lib.format.open_memmap(path, mode="r"))

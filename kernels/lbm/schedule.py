@@ -7,8 +7,8 @@ import numpy as np
 
 from kernelsweep import Run
 
-from .box import FAILED_AT, NEVER, Box
-from .checks import Fields, Result, probe
+from .box import FAILED_AT, Box
+from .checks import NEVER, Fields, Result, probe
 from .plain import Window
 
 Launch = Callable[[], None]

@@ -106,6 +106,27 @@ def test_a_slow_shear_wave_decays_at_the_right_rate(target, collision, precision
     assert abs(decay_error(answer, 6000)) < 0.01
 
 
+@pytest.mark.parametrize("reynolds", [0.01, 1])
+def test_a_thick_flow_is_slowed_until_it_is_right(target, reynolds):
+    answer = solve(target, flow="shear_wave", size=(4, 64, 1), reynolds=reynolds, steps=60)
+    assert answer.amplitude * 64 / answer.viscosity == pytest.approx(reynolds)
+    assert abs(decay_error(answer, 60)) < 0.01
+
+
+def test_a_slow_flow_passes_its_check(target):
+    lbm = load_built_in("lbm")
+    flow = lbm.inputs(None, "cavity", 12, steps=60, speed=1e-5)
+    assert lbm.check(result_of(target, flow), lbm.reference(flow), "float32") < lbm.error_limit("float32")
+
+
+@pytest.mark.parametrize("depth", [1, 32])
+def test_taylor_green_starts_without_sound(target, depth):
+    corners = [
+        solve(target, size=(32, 32, depth), reynolds=500, steps=n).density[0, 0, 0] - 1 for n in (0, 7, 14)
+    ]
+    assert corners == pytest.approx([0.05**2 * (1.5 if depth == 1 else 9 / 8)] * 3, rel=0.05)
+
+
 def test_a_short_run_starts_with_the_right_stress(target):
     assert abs(decay_error(solve(target, flow="shear_wave", size=(4, 64, 4), steps=10), 10)) < 0.01
 

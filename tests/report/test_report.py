@@ -135,3 +135,10 @@ def test_a_local_array_is_told_from_spills(tmp_path):
 
     without = Results(study_of(tmp_path / "clean", [clean, point("rolled", None, 6, 32, 0, 0)]))
     assert "local" not in " ".join(findings(without))
+
+
+def test_a_winner_that_leaves_an_axis_open_says_so(tmp_path):
+    points = [({"tile": None}, 1, GPU), ({"tile": "8x8"}, 2, GPU), ({}, 5)]
+    on_gpu, on_cpu = findings(Results(study_of(tmp_path, points)))[:2]
+    assert "(Card): tile=none, in" in on_gpu
+    assert "(Chip): the only variant" in on_cpu

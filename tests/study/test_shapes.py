@@ -1,5 +1,6 @@
 """Axes whose values are several numbers."""
 
+import numpy as np
 import pytest
 
 import kernelsweep
@@ -13,7 +14,18 @@ KERNEL = """
 
 
 @pytest.mark.parametrize(
-    "written", ["5x6x7", "5 X 6 X 7", "5×6×7", "5,6,7", "(5, 6, 7)", "[5, 6, 7]", (5, 6, 7), [5, "2*3", 7.0]]
+    "written",
+    [
+        "5x6x7",
+        "5 X 6 X 7",
+        "5×6×7",
+        "5,6,7",
+        "(5, 6, 7)",
+        "[5, 6, 7]",
+        (5, 6, 7),
+        np.arange(5, 8),
+        [5, "2*3", 7.0],
+    ],
 )
 def test_a_shape_as_people_write_it(project, written):
     answer = kernelsweep.solve(project.write("k.py", KERNEL), size=written)

@@ -88,6 +88,14 @@ class Results:
         ]
 
     @cached_property
+    def set_on(self) -> dict[str, list[str]]:
+        """For each target, the tuning axes that some of its points give a value."""
+        return {
+            str(target): [name for name in self.tuning_axes if rows[name].notna().any()]
+            for target, rows in self.table.groupby("target")
+        }
+
+    @cached_property
     def fixed(self) -> dict[str, Value]:
         axes = (name for name in (*self.problem_axes, *self.tuning_axes) if name not in self.varying)
         return {name: next(iter(self.table[name].dropna()), None) for name in axes}

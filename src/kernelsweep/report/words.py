@@ -52,12 +52,18 @@ def pairs(values: Mapping[str, Value]) -> str:
 
 
 def variant(results: Results, row: Row) -> str:
-    """The settings that the study varies."""
-    return pairs({name: row[name] for name in results.tuning_axes if name in results.varying})
+    """The settings that the study varies, of those that the row's target has."""
+    return _named(
+        {name: row[name] for name in results.tuning_axes if name in results.set_on[row["target"]]}, results
+    )
 
 
 def problem(results: Results, values: Mapping[str, Value]) -> str:
-    return pairs({name: given for name, given in values.items() if name in results.varying})
+    return _named(values, results)
+
+
+def _named(values: Mapping[str, Value], results: Results) -> str:
+    return ", ".join(f"{name}={value(given)}" for name, given in values.items() if name in results.varying)
 
 
 def place(results: Results, contest: Contest) -> str:

@@ -59,6 +59,8 @@ class Axis:
 
     def convert(self, value: object) -> Value:
         """`value` as the declared type, or a ValueError."""
+        if getattr(value, "ndim", 0):
+            value = list(value)  # type: ignore[call-overload]
         if isinstance(value, list | tuple | dict):
             if isinstance(value, dict) or not any(map(_is_shape, self.forms)):
                 raise ValueError(f"expected one value, not {value!r}")
