@@ -20,7 +20,7 @@ from .rates import Fluid
 from .storage import Grid, cell_at
 from .variant import Scheme, Variant
 
-CELL_BLOCK = 128
+CELL_BLOCK = 256
 
 
 def _numbers(variant: Variant) -> str:

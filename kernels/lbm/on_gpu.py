@@ -17,7 +17,7 @@ def _over_cells(
     size: tuple[int, ...], block: tuple[int, int] | None = None
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The grid and block of a launch with a thread for each cell. By default, few threads are idle."""
-    wide = min((128, 64, WARP), key=lambda wide: -size[0] % wide)
+    wide = min((CELL_BLOCK, 128, 64, WARP), key=lambda wide: -size[0] % wide)
     block = block or (wide, CELL_BLOCK // wide)
     return (-(-size[0] // block[0]), -(-size[1] // block[1]), size[2]), block
 
