@@ -33,13 +33,12 @@ class Block(NamedTuple):
     def of(cls, tile_x: int, tile_y: int, rows: int, steps: int) -> "Block":
         width = tile_x + 2 * steps
         threads = width * -(-(tile_y + 2 * steps) // rows)
-        return cls(
-            tile_x, tile_y, rows, steps, width, threads, (SIDEWAYS_COUNT * rows + ALONG_Y_COUNT) * threads
-        )
+        # The halo's outer threads read up to a row past either end, which must be no other step's memory.
+        words = (SIDEWAYS_COUNT * rows + ALONG_Y_COUNT) * threads + width + 1
+        return cls(tile_x, tile_y, rows, steps, width, threads, words)
 
     def shared_bytes(self, variant: Variant) -> int:
-        """The halo's outer threads read up to a row past either end."""
-        return (self.steps * self.words + 2 * (self.width + 1)) * np.dtype(variant.real).itemsize
+        return (self.width + 1 + self.steps * self.words) * np.dtype(variant.real).itemsize
 
 
 def _registers(variant: Variant, scheme: Scheme, rows: int) -> int:

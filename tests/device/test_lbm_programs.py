@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import pytest
@@ -68,3 +69,14 @@ def test_a_default_block_fits_a_small_shared_memory():
 def test_a_block_with_too_many_threads_is_refused():
     with pytest.raises(kernelsweep.Refused, match="needs 1296 threads"):
         resources(block_shape=(32, 32), rows_per_thread=1)
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+def test_no_step_reads_another_steps_shared_memory(rows):
+    lbm = load_built_in("lbm")
+    __import__(f"{lbm.__name__}.gpu_stream")
+    block, stream = lbm.gpu_blocks.Block.of(32, 13, rows, 2), lbm.gpu_stream
+    cells = itertools.product(range(19), range(rows))
+    slots = [stream._slot.py_func(block, i, row) for i, row in cells if stream._leaves.py_func(block, i, row)]
+    assert sorted(slots) == list(range(0, len(slots) * block.threads, block.threads))
+    assert max(slots) + block.threads + block.width + 1 <= block.words
