@@ -52,6 +52,9 @@ def our_rate(backend, wait, axes):
     for attempt in itertools.count():
         flow, run, result = kernel.call("inputs", None, axes=axes | {"steps": steps}), None, None
         run = kernel.set_up(backend, flow, axes)
+        if backend == "cpu":  # Like the peer's, its memory has been touched before it is timed.
+            run.reset()
+            run.call()
         run.reset()
         seconds, result = clocked(run.call, wait)
         if attempt and seconds >= SECONDS:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelsweep.device.intrinsics import LINE_BYTES, address, store_line
 from kernelsweep.device.unrolling import inlined, pointer
 
 from .boundaries import SOLID, neighbour
@@ -18,6 +19,7 @@ from .variant import MOST_STEPS
 
 _PLANES = 3
 _AGES = MOST_STEPS + 1
+_MOST_CACHED_CELLS = 2**20
 
 # A thread's memory, of which a tile touches only as much as it needs.
 ROOM_REALS = (2 + _PLANES * MOST_STEPS) * Q * STRIDE
@@ -100,6 +102,20 @@ def _encode_row(state: State, k: int, held: Any, length: int, first: int, step: 
 
 
 @inlined
+def _write_through(held: Any, length: int, word: int, stored: Any) -> None:
+    """An ordinary store would first read each line from memory."""
+    line = LINE_BYTES // word
+    head = min(-address(stored) % LINE_BYTES // word, length)
+    tail = length - (length - head) % line
+    for cell in range(head):
+        stored[cell] = held[cell]
+    for cell in range(head, tail, line):
+        store_line(pointer(held, cell), pointer(stored, cell))
+    for cell in range(tail, length):
+        stored[cell] = held[cell]
+
+
+@inlined
 def load(state: State, tile: Tile, z: int, plane: Any, codes: Any) -> None:
     start = cell_at(state.grid, 0, 0, z)
     for k in range(values(state.scheme)):
@@ -123,13 +139,16 @@ def load(state: State, tile: Tile, z: int, plane: Any, codes: Any) -> None:
 @inlined
 def store(state: State, tile: Tile, z: int, step: int) -> bool:
     """Says whether a value did not fit."""
-    lost = 0
+    lost, bypasses = 0, state.scheme.word > 2 and state.grid.slots > _MOST_CACHED_CELLS
     for k in range(values(state.scheme)):
         apart = group(state.scheme, k)[1]
         for row in range(tile.shape[Y]):
             first = cell_at(state.grid, tile.left, tile.bottom + row, z)
             held = pointer(tile.passing, k * STRIDE + tile.corner + row * tile.width)
-            if apart == 1:
+            if apart == 1 and bypasses:
+                stored = place(state.scheme, state.grid, state.values, first, k)
+                _write_through(held, tile.shape[X], state.scheme.word, stored)
+            elif apart == 1:
                 lost |= _encode_row(state, k, held, tile.shape[X], first, step, 1)
             else:
                 lost |= _encode_row(state, k, held, tile.shape[X], first, step, apart)

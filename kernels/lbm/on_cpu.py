@@ -10,6 +10,7 @@ import numpy as np
 import psutil
 
 from kernelsweep import Refused, Run
+from kernelsweep.device.intrinsics import LINE_BYTES
 from kernelsweep.device.unrolling import pointer
 
 from .box import CLOCKS, FAILED_AT, Box
@@ -25,7 +26,6 @@ from .storage import cell_at
 from .tiles import tasks
 from .variant import Variant
 
-_LINE_BYTES = 64
 _CELLS_A_THREAD = 2**14  # Fewer are not worth waking one for.
 _TILE_WIDTH, _TILE_CELLS = 256, 6000
 
@@ -56,8 +56,8 @@ def _observe(numbers: Any, values: Any, codes: Any, window: Any, fields: Any, ro
 
 
 def _aligned(count: int, dtype: str) -> np.ndarray:
-    room = np.zeros(count + _LINE_BYTES, dtype)
-    return room[-room.ctypes.data % _LINE_BYTES // room.itemsize :][:count]
+    room = np.zeros(count + LINE_BYTES, dtype)
+    return room[-room.ctypes.data % LINE_BYTES // room.itemsize :][:count]
 
 
 def _even(length: int, most: int) -> int:

@@ -205,6 +205,17 @@ def test_an_obstacle_is_where_the_mask_says(target, tmp_path):
     assert ((answer.velocity.values == 0).all(axis=-1) == MASK).all()
 
 
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_a_box_beyond_the_cache_is_stored_whole(precision):
+    lbm = load_built_in("lbm")
+    flow = stirred(lbm.inputs(None, size=(171, 90, 70), steps=6))
+    bypassing, plain = (
+        result_of("cpu", flow, precision=precision, layout=layout, pitch="tight", block_shape=(61, 23)).final
+        for layout in ("soa", "aos")
+    )
+    assert all(map(np.array_equal, bypassing, plain))
+
+
 def test_the_check_sees_a_fault_in_a_large_box(target):
     lbm = load_built_in("lbm")
     flow = lbm.inputs(None, "channel", (150, 70, 60), steps=12, obstacle="sphere", boundary="inflow")

@@ -1,4 +1,4 @@
-"""The few GPU instructions that numba lacks. Kernels may import them."""
+"""The few instructions that numba lacks. Kernels may import them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 VECTOR_BYTES = 16
+LINE_BYTES = 64
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, at: int, element: Any) -> Any:
@@ -92,6 +93,29 @@ def store_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
         _by_count(builder, values[1], source.dtype, emit)
 
     return types.void(source, count, source), generate
+
+
+@intrinsic
+def store_line(_: Any, source: Any, target: Any) -> Any:
+    """On a CPU, copies between two pointers to fill an aligned cache line, without reading or caching it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        line = ir.VectorType(ir.IntType(32), LINE_BYTES // 4)
+        loaded = builder.load(builder.bitcast(values[0], line.as_pointer()), align=1, typ=line)
+        stored = builder.store(loaded, builder.bitcast(values[1], line.as_pointer()), align=LINE_BYTES)
+        stored.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(source, target), generate
+
+
+@intrinsic
+def address(_: Any, pointer: Any) -> Any:
+    """Of a pointer, in bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ptrtoint(values[0], ir.IntType(64))
+
+    return types.int64(pointer), generate
 
 
 @intrinsic
