@@ -17,7 +17,7 @@ demo: setup
 	$(BIN)/kernelsweep run config/config.yaml
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

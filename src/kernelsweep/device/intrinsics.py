@@ -1,6 +1,6 @@
 """The few instructions that numba lacks. Kernels may import them."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -11,55 +11,62 @@ VECTOR_BYTES = 16
 LINE_BYTES = 64
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, at: int, element: Any) -> Any:
-    """Of the `values[at + 1]`-th `element` in the array `values[at]`."""
-    data = context.make_array(signature.args[at])(context, builder, values[at]).data
-    index = context.cast(builder, values[at + 1], signature.args[at + 1], types.intp)
-    return builder.gep(builder.bitcast(data, element.as_pointer()), [index])
-
-
 def _lanes(array: Any) -> int:
     return int(VECTOR_BYTES * 8 // array.dtype.bitwidth)
+
+
+def _vector_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """A pointer to the `values[1]`-th vector in the array `values[0]`."""
+    array = signature.args[0]
+    data = context.make_array(array)(context, builder, values[0]).data
+    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    vector = ir.VectorType(context.get_value_type(array.dtype), _lanes(array))
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
+
+
+def _load(context: Any, builder: Any, pointer: Any, element: Any, lanes: int) -> list[Any]:
+    vector, size = ir.VectorType(context.get_value_type(element), lanes), lanes * element.bitwidth // 8
+    loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=size, typ=vector)
+    return [builder.extract_element(loaded, ir.IntType(32)(lane)) for lane in range(lanes)]
+
+
+def _store(builder: Any, pointer: Any, element: Any, parts: list[Any]) -> None:
+    vector, size = ir.VectorType(parts[0].type, len(parts)), len(parts) * element.bitwidth // 8
+    whole = vector(ir.Undefined)
+    for lane, part in enumerate(parts):
+        whole = builder.insert_element(whole, part, ir.IntType(32)(lane))
+    builder.store(whole, builder.bitcast(pointer, vector.as_pointer()), align=size)
 
 
 @intrinsic
 def load_vector(_: Any, array: Any, index: Any) -> Any:
     """The `index`-th 16 bytes of an aligned array, in one load: four float32, or two float64."""
-    lanes = _lanes(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = ir.VectorType(context.get_value_type(array.dtype), lanes)
-        address = _address(context, builder, signature, values, 0, vector)
-        loaded = builder.load(address, align=VECTOR_BYTES, typ=vector)
-        parts = [builder.extract_element(loaded, ir.IntType(32)(lane)) for lane in range(lanes)]
+        pointer = _vector_at(context, builder, signature, values)
+        parts = _load(context, builder, pointer, array.dtype, _lanes(array))
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(array.dtype, lanes)(array, index), generate
+    return types.UniTuple(array.dtype, _lanes(array))(array, index), generate
 
 
 @intrinsic
 def store_vector(_: Any, array: Any, index: Any, parts: Any) -> Any:
     """Writes what `load_vector` gives, in one store."""
-    lanes = _lanes(array)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = ir.VectorType(context.get_value_type(array.dtype), lanes)
-        whole = vector(ir.Undefined)
-        for lane in range(lanes):
-            whole = builder.insert_element(
-                whole, builder.extract_value(values[2], lane), ir.IntType(32)(lane)
-            )
-        builder.store(whole, _address(context, builder, signature, values, 0, vector), align=VECTOR_BYTES)
+        given = [builder.extract_value(values[2], lane) for lane in range(_lanes(array))]
+        _store(builder, _vector_at(context, builder, signature, values), array.dtype, given)
 
-    return types.void(array, index, types.UniTuple(array.dtype, lanes)), generate
+    return types.void(array, index, types.UniTuple(array.dtype, _lanes(array))), generate
 
 
-def _by_count(builder: Any, count: Any, element: Any, emit: Callable[[int, int], None]) -> None:
-    """Emits the code for each vector that `count` may stand for. A constant count leaves only one."""
+def _each_width(builder: Any, count: Any, element: Any) -> Iterator[int]:
+    """Opens a branch for each vector that `count` may stand for. A constant count leaves only one."""
     for lanes in (1, 2, 4, 8):
-        if (size := lanes * element.bitwidth // 8) <= VECTOR_BYTES:
+        if lanes * element.bitwidth // 8 <= VECTOR_BYTES:
             with builder.if_then(builder.icmp_signed("==", count, count.type(lanes))):
-                emit(lanes, size)
+                yield lanes
 
 
 @intrinsic
@@ -67,13 +74,9 @@ def load_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
     """Copies 1, 2, 4 or 8 elements between two pointers, in one aligned load of at most 16 bytes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def emit(lanes: int, size: int) -> None:
-            vector = ir.VectorType(context.get_value_type(source.dtype), lanes)
-            loaded = builder.load(builder.bitcast(values[0], vector.as_pointer()), align=size, typ=vector)
-            for lane in map(ir.IntType(32), range(lanes)):
-                builder.store(builder.extract_element(loaded, lane), builder.gep(values[2], [lane]))
-
-        _by_count(builder, values[1], source.dtype, emit)
+        for lanes in _each_width(builder, values[1], source.dtype):
+            for lane, part in enumerate(_load(context, builder, values[0], source.dtype, lanes)):
+                builder.store(part, builder.gep(values[2], [ir.IntType(32)(lane)]))
 
     return types.void(source, count, source), generate
 
@@ -83,14 +86,9 @@ def store_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
     """The same copy, in one aligned store."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def emit(lanes: int, size: int) -> None:
-            vector = ir.VectorType(context.get_value_type(source.dtype), lanes)
-            whole = vector(ir.Undefined)
-            for lane in map(ir.IntType(32), range(lanes)):
-                whole = builder.insert_element(whole, builder.load(builder.gep(values[0], [lane])), lane)
-            builder.store(whole, builder.bitcast(values[2], vector.as_pointer()), align=size)
-
-        _by_count(builder, values[1], source.dtype, emit)
+        for lanes in _each_width(builder, values[1], source.dtype):
+            parts = [builder.load(builder.gep(values[0], [ir.IntType(32)(lane)])) for lane in range(lanes)]
+            _store(builder, values[2], source.dtype, parts)
 
     return types.void(source, count, source), generate
 
