@@ -17,7 +17,7 @@ demo: setup
 	$(BIN)/kernelsweep run config/config.yaml
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
