@@ -28,7 +28,7 @@ class Box:
     def __init__(self, xp: ModuleType, flow: Flow, variant: Variant, free_bytes: int) -> None:
         self.xp, self.flow, self.variant = xp, flow, variant
         self.scheme = variant.scheme(flow.collision, flow.faces, flow.force != 0, flow.obstacle is not None)
-        self.grid, self.fluid = _grid(flow, variant), _fluid(flow, variant)
+        self.grid, self.fluid = _grid(flow, variant), _fluid(flow, variant, self.scheme.bounded)
         words, codes = variant.values * self.grid.slots, self.grid.slots * self.scheme.bounded
         solid = flow.cells if flow.obstacle else 0
         if (needed := 2 * words * variant.word + 4 * codes + solid) > free_bytes:
@@ -70,13 +70,12 @@ def _grid(flow: Flow, variant: Variant) -> Grid:
     return Grid(nx, ny, nz, pitch, _round_up(pitch * ny * nz, 64) + _SKEW, closed)
 
 
-def _fluid(flow: Flow, variant: Variant) -> Fluid:
+def _fluid(flow: Flow, variant: Variant, bounded: bool) -> Fluid:
     real = np.dtype(variant.real).type
     # BGK conserves only if ω and 1 - ω are both exact.
     omega = 1 - real(1 - real(flow.omega))
     # What int16 must span. Flows speed up around an obstacle, and build up pressure against a wall.
-    free = flow.obstacle is None and set(flow.faces) == {"periodic"}
-    span = 2.0 ** math.ceil(math.log2(min(flow.speed * (2.5 if free else 10), 1)))
+    span = 2.0 ** math.ceil(math.log2(min(flow.speed * (10 if bounded else 2.5), 1)))
     quantum = float(np.spacing(real(span / 2)))
     whole, fraction = divmod(flow.force / quantum, 1)
     parts = real(whole * quantum), real(quantum), np.uint32(fraction * 2**32)

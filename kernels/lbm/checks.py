@@ -63,7 +63,7 @@ def probe(flow: Flow) -> Probe:
 def expect(flow: Flow) -> Expected:
     with np.errstate(all="ignore"):  # A flow that blows up is reported by the run, with its step.
         probed = Fields(*plain.solve(flow, *probe(flow)))
-    # Taylor-Green's pressure has the mean zero, unless an obstacle or a tiny box cuts it.
+    # The starting mass follows from the profiles, unless an obstacle cuts an uneven density.
     known = flow.keeps_mass and not (flow.obstacle and flow.start[0].any())
     mean = 1 + float(np.prod([along[0].mean(axis=-1) for along in flow.profiles()], axis=0).sum())
     return Expected(probed, flow.speed, flow.steps, advice(flow), mean if known else None)

@@ -82,6 +82,10 @@ def faces_of(name: Name, boundary: Boundary, depth: int) -> tuple[Face, ...]:
     return ("wall", "wall", "wall", "moving", "wall", "wall")
 
 
+def is_bounded(faces: tuple[Face, ...], obstacle: bool) -> bool:
+    return obstacle or any(face != "periodic" for face in faces)
+
+
 def is_forced(name: Name, boundary: Boundary) -> bool:
     return (name, boundary) == ("channel", "periodic")
 
@@ -101,7 +105,7 @@ def make(
     pumped = size[X] / size[Y] if faces[0] == "moving" else 0
     speed = speed or limits.default_speed(reynolds, length, pumped)
     viscosity = speed * length / reynolds
-    free = collision == "regularised" and obstacle is None and set(faces) == {"periodic"}
+    free = collision == "regularised" and not is_bounded(faces, obstacle is not None)
     limits.require_stable(reynolds, length, viscosity, free, faces[0] == "open")
     limits.require_fluid(speed, viscosity, size[X] if name in ("taylor_green", "cavity") else size[Y])
     force = 12 * viscosity * speed / size[Y] ** 2 if is_forced(name, boundary) else 0.0

@@ -66,7 +66,7 @@ def _passes(box: Box, engine: Engine, side: int, steps: int) -> tuple[list[Launc
         there_and_back = [engine.stepper(side, each), engine.stepper(1 - side, each)]
         stretch = max(1, int(_WATCH[box.xp.__name__] / max(box.flow.cells, 2**18) / (2 * each)))
         watched, rest = divmod(rounds, stretch)
-        whole = engine.repeated(there_and_back, stretch)
+        whole = engine.repeated(there_and_back, stretch if watched else 0)
 
         def watch() -> None:
             for _ in range(watched):

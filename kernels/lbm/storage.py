@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelsweep.device.intrinsics import VECTOR_BYTES
 from kernelsweep.device.unrolling import for_each, inlined, like, local, pointer
 
 from .lattice import LENGTH_SQUARED, MOMENTS, Q
 from .variant import AOS, SOA, Scheme
 
-_VECTOR_BYTES = 16
 # In int16, a lighter population gets finer steps. Powers of two scale exactly.
 _STEPS = np.array([1, 1 / 4, 1 / 8], np.float32)[LENGTH_SQUARED]
 _LARGEST = np.float32(2**15 - 1)
@@ -47,7 +47,7 @@ def group(scheme: Scheme, k: int) -> tuple[int, int]:
     if scheme.layout == AOS:
         return 0, count
     # Whole vectors, and then halves of that for what is left: 4 + 4 + 2 moments in float32.
-    width = _VECTOR_BYTES // scheme.word
+    width = VECTOR_BYTES // scheme.word
     if k | (width - 1) >= count:
         width = 2 if k | 1 < count else 1
     return k & -width, width

@@ -7,7 +7,7 @@ import numpy as np
 
 from kernelsweep import Refused
 
-from .flows import Collision, Face
+from .flows import Collision, Face, is_bounded
 from .lattice import MOMENTS, Q
 
 Storage = Literal["populations", "moments"]
@@ -69,7 +69,7 @@ class Variant:
     def scheme(self, collision: Collision, faces: tuple[Face, ...], forced: bool, obstacle: bool) -> Scheme:
         sets = [face_set(faces, kind) for kind in ("moving", "wall", "outflow", "open")]
         flags = (self.loops == "rolled", collision == "regularised", self.storage == "moments")
-        return Scheme(*flags, _LAYOUTS[self.layout], self.word, forced, obstacle or any(sets), *sets)
+        return Scheme(*flags, _LAYOUTS[self.layout], self.word, forced, is_bounded(faces, obstacle), *sets)
 
 
 def face_set(faces: tuple[Face, ...], kind: str) -> int:

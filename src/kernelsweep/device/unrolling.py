@@ -38,10 +38,8 @@ def for_each(count: int) -> Callable[[Callable[..., None]], Any]:
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
                 call, rest = context.get_function(callee, inner), cgutils.unpack_tuple(builder, values[1])
                 known = getattr(rolled, "literal_value", None)  # Spares the compiler the other form.
-                with builder.if_else(context.cast(builder, values[0], rolled, types.boolean)) as (
-                    as_loop,
-                    in_line,
-                ):
+                asked = context.cast(builder, values[0], rolled, types.boolean)
+                with builder.if_else(asked) as (as_loop, in_line):
                     with as_loop:
                         if known is not False:
                             _rolled(builder, count, lambda i: call(builder, [i, *rest]))
