@@ -7,6 +7,9 @@ session = begin(workflow, config)
 routing, folders = session.routing, session.folders
 
 
+report: "workflow/captions/workflow.rst"
+
+
 wildcard_constraints:
     study="[^/]+",
     shard="[^/]+",

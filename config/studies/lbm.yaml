@@ -13,3 +13,4 @@ studies:
       - <<: *pull
         loops: unrolled
         max_registers: [none, 48, 40, 32, 24]
+    measure: {counters: true}

@@ -9,12 +9,19 @@ from kernelsweep.interface import Refused, Run, Work, Wrong
 if TYPE_CHECKING:
     from kernelsweep.device.program import Program
     from kernelsweep.measure.answer import solve
+    from kernelsweep.measure.tuned import best
     from kernelsweep.store.cube import cube, open
 
-__all__ = ["KernelsweepError", "Program", "Refused", "Run", "Work", "Wrong", "cube", "open", "solve"]
+__all__ = ["KernelsweepError", "Program", "Refused", "Run", "Work", "Wrong", "best", "cube", "open", "solve"]
 
 # Imported at first use, so that the command and each job's Snakefile start quickly.
-_HOMES = {"Program": "device.program", "solve": "measure.answer", "cube": "store.cube", "open": "store.cube"}
+_HOMES = {
+    "Program": "device.program",
+    "solve": "measure.answer",
+    "best": "measure.tuned",
+    "cube": "store.cube",
+    "open": "store.cube",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -65,6 +65,7 @@ def solve(
         str | None, typer.Option(help="gpu or cpu; by default the GPU where there is one.")
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the answer as netCDF.")] = None,
+    best: Annotated[Path | None, typer.Option(help="Take the tuning axes from a study's best.json.")] = None,
 ) -> None:
     """Run one point in the foreground and give its answer."""
     given: dict[str, str] = {}
@@ -85,7 +86,7 @@ def solve(
 
     paths = answer.freeze(kernel)
     try:
-        dataset = answer.answer_of(load_kernel(*paths), target, given)
+        dataset = answer.answer_of(load_kernel(*paths), target, given, best)
     except KernelsweepError:
         raise
     except Exception as error:
@@ -126,6 +127,40 @@ def kernels(
             if axis.description:
                 print(f"  {'':<37} {axis.description}")
         print()
+
+
+@app.command()
+def report(
+    study: Annotated[Path, typer.Argument(help="A study.nc, or its folder.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder; by default the dataset's.")
+    ] = None,
+) -> None:
+    """Draw a study's report and state its findings, from its dataset alone."""
+    from kernelsweep.report import commands
+
+    commands.report(study, output)
+
+
+@app.command()
+def compare(
+    old: Annotated[Path, typer.Argument(help="A study.nc, its folder, or a tag's folder of studies.")],
+    new: Annotated[Path, typer.Argument(help="The same, measured later.")],
+    threshold: Annotated[str, typer.Option(help="The least change that counts, as 5% or 0.05.")] = "5%",
+    everything: Annotated[bool, typer.Option("--all", help="List every point, not 20 of each kind.")] = False,
+) -> None:
+    """Compare two measurements of a study.
+
+    Exits with 1 if a point got slower, went missing or is no longer ok, and with 2 if it cannot compare them.
+    """
+    from kernelsweep.report import commands
+
+    try:
+        regressed = commands.has_regressed(old, new, threshold, everything)
+    except KernelsweepError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise typer.Exit(2) from None
+    raise typer.Exit(int(regressed))
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from kernelsweep.errors import KernelsweepError
 
@@ -23,6 +23,7 @@ class Work:
     bytes: float | None = None
     flops: float | None = None
     unit: str = "items"
+    precision: Literal["float32", "float64"] | None = None  # Of the flops.
 
 
 @dataclass(frozen=True)

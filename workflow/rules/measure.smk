@@ -4,7 +4,7 @@ for name, each in routing.of_stage("measure").items():
         name:
             name
         input:
-            lambda wildcards: session.builds(wildcards.shard),
+            lambda wildcards: session.awaited(wildcards.shard),
         output:
             routing.marker(name),
         log:

@@ -15,8 +15,19 @@ rule report:
     input:
         folders.dataset("{study}"),
     output:
-        folders.report("{study}"),
-        directory(folders.figures("{study}")),
+        report(
+            folders.report("{study}").as_posix(),
+            caption="../captions/report.rst",
+            category="{study}",
+            labels={"file": "report.html"},
+        ),
+        report(
+            directory(folders.figures("{study}")),
+            patterns=["{name}.svg"],
+            caption="../captions/figure.rst",
+            category="{study}",
+            labels={"file": "{name}.svg"},
+        ),
     log:
         folders.log("{study}", "report"),
     localrule: True

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kernelsweep.analysis.results import Contest, Row
+from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.rows import Row
 
 Placement = Literal["registers", "local array", "spills"]
 
@@ -15,10 +16,6 @@ class Departure:
     axis: str
     row: Row
     clean: Row
-
-    @property
-    def ratio(self) -> float:
-        return float(self.row["seconds"] / self.clean["seconds"])
 
 
 def placement(row: Row) -> Placement | None:
@@ -33,6 +30,9 @@ def placement(row: Row) -> Placement | None:
 def departures(contest: Contest, axes: list[str]) -> list[Departure]:
     """Each variant with local memory, beside the fastest one without that is one axis away. Fastest first."""
 
+    if not any(row["local_bytes"] > 0 for row in contest.rows):
+        return []
+
     def others(row: Row, axis: str) -> tuple[object, ...]:
         return (axis, *(row[name] for name in axes if name != axis))
 
@@ -43,5 +43,5 @@ def departures(contest: Contest, axes: list[str]) -> list[Departure]:
     for row in contest.rows:
         if placement(row) in ("local array", "spills"):
             near = [Departure(axis, row, clean[key]) for axis in axes if (key := others(row, axis)) in clean]
-            found += sorted(near, key=lambda departure: departure.clean["seconds"])[:1]
+            found += sorted(near, key=lambda departure: departure.clean.time)[:1]
     return found

@@ -1,76 +1,65 @@
-"""A study's points, arranged into contests: the variants of one problem on one device."""
+"""A study's points, arranged into contests."""
 
 import json
 import math
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from kernelsweep.store.dataset import axis_names
+from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.rows import Columns, Row
+from kernelsweep.analysis.ties import weigh
+from kernelsweep.store.dataset import as_stored, axis_names, complete
 from kernelsweep.store.table import table
 from kernelsweep.study.axes import Value
-from kernelsweep.variables import STATUSES, USABLE
-
-Row = dict[str, Any]
-
-# An interval from one process leaves out the noise between jobs, which is about this much.
-TIE_MARGIN = 0.01
-SET_UP_NOISE = 0.25
-
-
-@dataclass(frozen=True)
-class Contest:
-    problem: dict[str, Value]
-    target: str
-    device: str
-    rows: list[Row]  # Usable points, the fastest first.
-
-    @property
-    def best(self) -> Row:
-        return self.rows[0]
-
-    @property
-    def ties(self) -> list[Row]:
-        """The other variants that the measurements cannot tell from the best."""
-        return [row for row in self.rows[1:] if is_tie(self.best, row)]
-
-    @cached_property
-    def best_end_to_end(self) -> Row:
-        """Set-up is timed once, so among totals that its noise cannot tell apart, the fastest kernel."""
-        least = min(map(end_to_end, self.rows))
-        return next(row for row in self.rows if end_to_end(row) <= least * (1 + SET_UP_NOISE))
-
-    @property
-    def on_gpu(self) -> bool:
-        return bool(self.best["backend"] == "cuda")
-
-
-def is_tie(faster: Row, slower: Row) -> bool:
-    return not slower["seconds_low"] > faster["seconds_high"] * (1 + TIE_MARGIN)
-
-
-def end_to_end(row: Row) -> float:
-    """From inputs on the host to the result on the host, in a process that has run the kernel before."""
-    return float(row["setup_seconds"] + row["seconds"] + row["fetch_seconds"])
-
-
-def from_cold_start(row: Row) -> float:
-    """The same in a new process, without compilation."""
-    context = 0 if math.isnan(row["context_seconds"]) else row["context_seconds"]
-    return float(context + row["setup_seconds"] + row["first_call_seconds"] + row["fetch_seconds"])
+from kernelsweep.study.question import Question
+from kernelsweep.variables import STAGE_PREFIX, STATUSES, USABLE
 
 
 class Results:
     def __init__(self, study: xr.Dataset) -> None:
+        self.dataset = study = complete(study)
         self.name: str = study.attrs["study"]
         self.attributes = study.attrs
         self.table: pd.DataFrame = table(study)
         self.problem_axes = axis_names(study, "problem")
         self.tuning_axes = axis_names(study, "tuning")
+        self.stages = [name for name in map(str, study.data_vars) if name.startswith(STAGE_PREFIX)]
+        asked = Question(**json.loads(study.attrs.get("question", "{}")))
+        defaults = {target: as_stored(study, values) for target, values in asked.defaults.items()}
+        self.question = replace(asked, baseline=as_stored(study, asked.baseline), defaults=defaults)
+
+        columns = Columns(self.table)
+        self.rows = [Row(columns, i) for i in range(len(self.table))]
+        every = self._contests(columns)
+        self.contests = [contest for contest in every if contest.rows]
+        self.too_inexact = [contest for contest in every if not contest.rows]  # None is within `max_error`.
+
+    def _contests(self, columns: Columns) -> list[Contest]:
+        planned, usable = defaultdict(list), defaultdict(list)
+        keys = zip(*(columns[name] for name in ("target", *self.problem_axes)), strict=True)
+        for row, key, status, device in zip(
+            self.rows, keys, columns["status"], columns["device"], strict=True
+        ):
+            planned[key].append(row)
+            if status in USABLE:
+                usable[key, device].append(row)
+        weigh(list(usable.values()), self.dataset.rematch_round_seconds.values)
+        return [
+            Contest(
+                dict(zip(self.problem_axes, key[1:], strict=True)),
+                key[0],
+                device,
+                sorted(rows, key=lambda row: row.time),
+                planned[key],
+                self.question,
+            )
+            for (key, device), rows in usable.items()
+        ]
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -106,23 +95,17 @@ class Results:
         return len({contest.target for contest in self.focus}) < len(self.focus)
 
     @cached_property
-    def contests(self) -> list[Contest]:
-        groups: dict[tuple[Any, ...], list[Row]] = {}
-        for row in self.table[self.table.status.isin(USABLE)].to_dict("records"):
-            key = (row["target"], row["device"], *(row[name] for name in self.problem_axes))
-            groups.setdefault(key, []).append(row)
-        return [
-            Contest(dict(zip(self.problem_axes, problem, strict=True)), target, device, _by_time(rows))
-            for (target, device, *problem), rows in groups.items()
-        ]
+    def by_device(self) -> dict[tuple[str, str], list[Contest]]:
+        """The contests of each target and device."""
+        found = defaultdict(list)
+        for contest in self.contests:
+            found[contest.target, contest.device].append(contest)
+        return found
 
     @cached_property
     def focus(self) -> list[Contest]:
         """Each device's contest for the problem that the study names, or else for its largest."""
-        wanted = json.loads(self.attributes["focus"]).items()
-        by_device: dict[tuple[str, str], list[Contest]] = {}
-        for contest in self.contests:
-            by_device.setdefault((contest.target, contest.device), []).append(contest)
+        wanted = as_stored(self.dataset, json.loads(self.attributes["focus"])).items()
         # Problems that every device has come first, so that the devices can be compared.
         shared = Counter(tuple(contest.problem.values()) for contest in self.contests)
 
@@ -131,22 +114,39 @@ class Results:
             along = contest.problem.get(self.scaling_axis or "") or 0
             return wanted <= contest.problem.items(), shared[tuple(contest.problem.values())], size, along
 
-        return [max(contests, key=rank) for contests in by_device.values()]
+        return [max(contests, key=rank) for contests in self.by_device.values()]
 
     @cached_property
-    def scaling_axis(self) -> str | None:
-        """The positive numeric problem axis with the most values."""
-        numeric = [
-            name
+    def scaling_axes(self) -> list[str]:
+        """The problem axes with several positive values: `report.x`, then the one with the most."""
+        counts = {
+            name: sum(type(value) in (int, float) and value > 0 for value in self.table[name].unique())
             for name in self.problem_axes
-            if name in self.varying
-            and all(type(v) in (int, float) and v > 0 for v in self.table[name].unique())
-        ]
-        return max(numeric, key=lambda name: self.table[name].nunique(), default=None)
+        }
+        numeric = [name for name, count in counts.items() if count > 1]
+        return sorted(numeric, key=lambda name: (name != self.question.x, -counts[name]))
+
+    @property
+    def scaling_axis(self) -> str | None:
+        return next(iter(self.scaling_axes), None)
 
     def settings(self, row: Row) -> dict[str, Value]:
-        return {name: row[name] for name in self.tuning_axes if row[name] is not None}
+        """The tuning axes, as `solve` takes them. A `none` is left out unless it overrides a default."""
+        defaults = self.question.defaults.get(row["target"], {})
+        values = {
+            name: row[name] if name in self.tuning_axes else None for name in (*self.tuning_axes, *defaults)
+        }
+        return {name: value for name, value in values.items() if (value, defaults.get(name)) != (None, None)}
 
+    def held(self, contest: Contest, free: list[str]) -> dict[str, Value]:
+        """The contest's problem, without these axes and those that are derived from them."""
+        sources = self.question.derived_from
+        return {
+            name: value
+            for name, value in contest.problem.items()
+            if {name, *sources.get(name, ())}.isdisjoint(free)
+        }
 
-def _by_time(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: row["seconds"])
+    def differing(self, rows: list[Row]) -> list[str]:
+        """The tuning axes in which these variants differ."""
+        return [name for name in self.tuning_axes if len({row[name] for row in rows}) > 1]

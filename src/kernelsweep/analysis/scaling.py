@@ -1,18 +1,22 @@
-"""The best time along the scaling axis, and where a GPU overtakes a CPU on it."""
+"""The best time along a problem axis, and where one device overtakes another on it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from kernelsweep.analysis.results import Contest, Results, end_to_end
-from kernelsweep.study.axes import Value
+from kernelsweep.analysis.contest import SET_UP_NOISE, Contest, end_to_end
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.ties import is_tie
+from kernelsweep.analysis.tracks import Track, is_number
+from kernelsweep.study.axes import ALLOCATING, Value
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One device's contests along the scaling axis, with the other problem axes held."""
+    """One device's contests along a problem axis, with the other problem axes held."""
 
+    axis: str
     held: dict[str, Value]
     contests: dict[float, Contest]  # In rising order.
 
@@ -20,45 +24,81 @@ class Curve:
     def first(self) -> Contest:
         return next(iter(self.contests.values()))
 
+    @cached_property
+    def track(self) -> Track:
+        return Track(self.axis, {x: contest.best for x, contest in self.contests.items()})
+
+    @cached_property
+    def with_transfers(self) -> dict[float, float]:
+        """Set-up is timed once and can stall, so a size's is taken as no longer than any larger size's."""
+        costs, least = {}, math.inf
+        for x, contest in reversed(self.contests.items()):
+            row = contest.best_end_to_end
+            least = min(least, end_to_end(row) - row["seconds"])
+            costs[x] = row["seconds"] + (
+                least if self.track.law[0].exponent > 0 else end_to_end(row) - row["seconds"]
+            )
+        return costs
+
+    def passes(self, contest: Contest) -> bool:
+        same = (contest.target, contest.device) == (self.first.target, self.first.device)
+        return same and self.held.items() <= contest.problem.items()
+
 
 @dataclass(frozen=True)
 class BreakEven:
-    """`at` is where the GPU takes the lead for good. None: it leads throughout, or not at the end."""
+    """`at` is where the last lead is taken for good. None: it is held throughout."""
 
+    leader: Curve | None  # None: no size tells the two apart.
     at: float | None
     low: float
     high: float
-    final_speedup: float
+    speedup: float  # At `high`, the largest size that tells the two apart.
+    level_after: bool  # Whether there are larger sizes.
 
 
-def kernel_alone(contest: Contest) -> float:
-    return float(contest.best["seconds"])
-
-
-def with_transfers(contest: Contest) -> float:
-    return end_to_end(contest.best_end_to_end)
-
-
-def curves(results: Results) -> list[Curve]:
-    """Those with more than one point."""
-    axis = results.scaling_axis
+def curves(results: Results, axis: str) -> list[Curve]:
+    """Those with several points. An axis that grows with the allocation has none: that is weak scaling."""
+    sources = results.question.derived_from
+    if axis in ALLOCATING or set(sources.get(axis, ())) & set(ALLOCATING) & set(results.varying):
+        return []
+    held_axes = [name for name in results.problem_axes if name != axis and axis not in sources.get(name, ())]
     groups: dict[tuple[Any, ...], dict[Any, Contest]] = {}
-    for contest in results.contests if axis else ():
-        held = tuple(item for item in contest.problem.items() if item[0] != axis)
-        groups.setdefault((held, contest.target, contest.device), {})[contest.problem[str(axis)]] = contest
+    for contest in results.contests:
+        if is_number(x := contest.problem[axis]) and x > 0:  # type: ignore[operator]
+            held = tuple([contest.problem[name] for name in held_axes])
+            groups.setdefault((held, contest.target, contest.device), {})[x] = contest
     return [
-        Curve(dict(key[0]), dict(sorted(group.items()))) for key, group in groups.items() if len(group) > 1
+        Curve(axis, dict(zip(held_axes, key[0], strict=True)), dict(sorted(group.items())))
+        for key, group in groups.items()
+        if len(group) > 1
     ]
 
 
-def break_even(gpu: Curve, cpu: Curve, cost: Callable[[Contest], float]) -> BreakEven | None:
-    sizes = [size for size in gpu.contests if size in cpu.contests]
+def break_even(one: Curve, other: Curve, transfers: bool) -> BreakEven | None:
+    sizes = [size for size in one.contests if size in other.contests]
     if len(sizes) < 2:
         return None
-    leads = [math.log(cost(cpu.contests[size]) / cost(gpu.contests[size])) for size in sizes]
-    behind = [i for i, lead in enumerate(leads) if lead <= 0]
-    at = None
-    if behind and (i := behind[-1]) < len(sizes) - 1:
+    if transfers:
+        leads = [math.log(other.with_transfers[size] / one.with_transfers[size]) for size in sizes]
+        clear = [i for i, lead in enumerate(leads) if abs(lead) > math.log1p(SET_UP_NOISE)]
+    else:
+        pairs = [(one.contests[size].best, other.contests[size].best) for size in sizes]
+        leads = [math.log(theirs["seconds"] / ours["seconds"]) for ours, theirs in pairs]
+        clear = [i for i, pair in enumerate(pairs) if not is_tie(*pair)]
+    if not clear:
+        return BreakEven(None, None, sizes[0], sizes[-1], 1, True)
+    last = clear[-1]
+    sign, at = math.copysign(1, leads[last]), None
+    if behind := [i for i in range(last) if sign * leads[i] <= 0]:
         # Between the two sizes around the crossing, both times are taken as powers of the size.
+        i = behind[-1]
         at = sizes[i] * (sizes[i + 1] / sizes[i]) ** (leads[i] / (leads[i] - leads[i + 1]))
-    return BreakEven(at, sizes[0], sizes[-1], math.exp(leads[-1]))
+    return BreakEven(
+        one if sign > 0 else other,
+        at,
+        sizes[0],
+        sizes[last],
+        math.exp(abs(leads[last])),
+        last < len(sizes) - 1,
+    )

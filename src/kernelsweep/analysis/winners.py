@@ -3,22 +3,33 @@
 import math
 from typing import Any
 
+from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.results import Results
 
-_FIGURES = ("seconds", "seconds_low", "seconds_high", "throughput", "bandwidth", "error")
+_FIGURES = ("seconds", "seconds_low", "seconds_high", "rematch_seconds", "throughput", "bandwidth", "error")
 
 
 def winners(results: Results) -> dict[str, Any]:
-    best = [
-        {
-            "problem": contest.problem,
-            "target": contest.target,
-            "device": contest.device,
-            "settings": results.settings(contest.best),
-            "status": contest.best["status"],
-            **{name: contest.best[name] if math.isfinite(contest.best[name]) else None for name in _FIGURES},
-            "ties": [results.settings(row) for row in contest.ties],
-        }
-        for contest in results.contests
-    ]
-    return {"study": results.name, "kernel": results.attributes["kernel"], "best": best}
+    return {
+        "study": results.name,
+        "kernel": results.attributes["kernel"],
+        "max_error": results.question.max_error,
+        "best": [_entry(results, contest) for contest in results.contests],
+    }
+
+
+def _entry(results: Results, contest: Contest) -> dict[str, Any]:
+    best, gain = contest.best, contest.gain
+    return {
+        "problem": contest.problem,
+        "target": contest.target,
+        "backend": best["backend"],
+        "device": contest.device,
+        "focus": contest in results.focus,
+        "settings": results.settings(best),
+        "status": best["status"],
+        **{name: best[name] if math.isfinite(best[name]) else None for name in _FIGURES},
+        "baseline": results.settings(contest.baseline) if gain and contest.baseline else None,
+        "gain": gain,
+        "ties": [results.settings(row) for row in contest.ties],
+    }

@@ -15,7 +15,7 @@ class Activity:
     """What a kernel did while it was watched."""
 
     compile_seconds: float = 0
-    # For each CUDA program: its registers, local_bytes, spill_bytes, shared_bytes and occupancy.
+    # For each CUDA program: its registers, local_bytes, spill_bytes, shared_bytes, occupancy and waves.
     launches: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -43,6 +43,10 @@ class Device(ABC):
 
     def release_memory(self) -> None:  # noqa: B027
         """Overwrites and frees what a finished point allocated."""
+
+    def held_bytes(self) -> int | None:
+        """The memory that kernels have allocated, where the device counts it."""
+        return None
 
     def is_healthy(self) -> bool:
         return True

@@ -2,7 +2,7 @@
 
 import platform
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -22,14 +22,17 @@ _MATRIX_SIDE = 1024
 _STREAMS = 6
 
 
-def _cache_bytes() -> int:
-    """The last-level caches that this process's cores use, added up."""
-    caches = {}
-    for core in own_cores():
-        for folder in sorted(Path(f"/sys/devices/system/cpu/cpu{core}/cache").glob("index*"))[-1:]:
-            size = (folder / "size").read_text().strip()
-            caches[(folder / "shared_cpu_list").read_text()] = int(size.removesuffix("K")) * 1024
-    return max(sum(caches.values()), _SMALLEST_CACHE)
+def _caches(cores: Iterable[int]) -> dict[int, int]:
+    """For each level, the bytes of the data caches that these cores use, added up."""
+    levels: dict[int, dict[str, int]] = {}
+    for core in cores:
+        for folder in Path(f"/sys/devices/system/cpu/cpu{core}/cache").glob("index*"):
+            level, kind, size, sharers = (
+                (folder / name).read_text().strip() for name in ("level", "type", "size", "shared_cpu_list")
+            )
+            if kind != "Instruction":
+                levels.setdefault(int(level), {})[sharers] = int(size.removesuffix("K")) * 1024
+    return {level: sum(caches.values()) for level, caches in sorted(levels.items())}
 
 
 def _model() -> str:
@@ -43,10 +46,14 @@ def _model() -> str:
 class Cpu(Device):
     def __init__(self, threads: int, threads_are_an_axis: bool) -> None:
         self.threads = threads
-        self.cache_bytes = _cache_bytes()
+        self.cache_bytes = max([*_caches(own_cores()).values(), _SMALLEST_CACHE])
         # Jobs with other core counts must not be ranked together, unless the study asks for that.
         self.name = _model() if threads_are_an_axis else f"{_model()}, {threads} thread{'s' * (threads > 1)}"
         self._pool = ThreadPoolExecutor(threads)
+
+    def facts(self) -> dict[str, Any]:
+        inner = list(_caches(sorted(own_cores())[: self.threads]).items())[:-1]
+        return super().facts() | {f"l{level}_cache_bytes": size for level, size in inner if level <= 2}
 
     @cached_property
     def _eviction(self) -> list[np.ndarray]:

@@ -59,6 +59,9 @@ class Gpu(Device):
     def release_memory(self) -> None:
         self._pool.free_all_blocks()
 
+    def held_bytes(self) -> int:
+        return int(self._pool.used_bytes())
+
     def scrub(self, result: Any) -> None:
         poison_host(result)
         for array in device_arrays(result):
@@ -140,7 +143,10 @@ class Gpu(Device):
                 "local_bytes": limits.local,
                 "shared_bytes": limits.shared + shared,
             }
-            activity.launches.append(used | {"occupancy": blocks * threads / most_threads})
+            waves = math.prod(grid) / (max(blocks, 1) * self._device.attributes["MultiProcessorCount"])
+            activity.launches.append(
+                used | {"occupancy": blocks * threads / most_threads, "launch_waves": waves}
+            )
 
         with counting_compilation(activity), patch.object(_Kernel, "launch", watched):
             yield activity

@@ -23,6 +23,15 @@ def has_gpu() -> bool:
         return False
 
 
+def gpu_names() -> set[str]:
+    """The models of the cards that this user may open."""
+    names = set()
+    for i in range(pynvml.nvmlDeviceGetCount() if has_gpu() else 0):
+        with suppress(pynvml.NVMLError):
+            names.add(pynvml.nvmlDeviceGetName(pynvml.nvmlDeviceGetHandleByIndex(i)))
+    return names
+
+
 class Monitor:
     """One card's clocks. Whatever a card or its permissions do not give is left out."""
 

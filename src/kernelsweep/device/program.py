@@ -135,6 +135,7 @@ class Program:
             "spill_bytes": resources.spill_bytes,
             "shared_bytes": resources.shared_bytes + shared_bytes,
             "occupancy": resident / device["MultiProcessorCount"] / device["MaxThreadsPerMultiProcessor"],
+            "launch_waves": math.prod(_tuple(grid)) * math.prod(_tuple(block)) / max(resident, 1),
         }
         if not self.auxiliary:
             compile_time.current().launches.append(used)

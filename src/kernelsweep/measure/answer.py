@@ -16,6 +16,7 @@ from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.measure.devices import require_gpu
 from kernelsweep.measure.loading import load_kernel
 from kernelsweep.measure.problem import make_inputs
+from kernelsweep.measure.tuned import Winners
 from kernelsweep.study.axes import Axis, Schema, Value
 from kernelsweep.study.config import DEFAULT_CONFIG, parse
 from kernelsweep.study.document import Document
@@ -25,13 +26,17 @@ from kernelsweep.study.points import default_target
 from kernelsweep.study.source import Source, locate
 
 
-def solve(kernel: str | Path, /, *, target: str | None = None, **axes: Any) -> xr.Dataset:
+def solve(kernel: str | Path, /, *, target: str | None = None, best: Any = None, **axes: Any) -> xr.Dataset:
     """The answer of one point of `kernel`, which is a name or a path.
 
     Axes left out take their defaults. An axis that takes a file also takes an array.
     `target` is "gpu" or "cpu"; by default, the GPU where there is one.
+    `best` is a study's `best.json` or folder, whose winner then gives the tuning axes that are left out.
     """
-    return answer_of(load_kernel(*freeze(kernel)), target, axes)
+    loaded = load_kernel(*freeze(kernel))
+    if best is not None and "best" in loaded.schema.axes:  # The kernel's own axis of that name.
+        return answer_of(loaded, target, axes | {"best": best})
+    return answer_of(loaded, target, axes, best)
 
 
 def freeze(kernel: str | Path) -> tuple[Path, Path]:
@@ -40,12 +45,22 @@ def freeze(kernel: str | Path) -> tuple[Path, Path]:
     return source.freeze(user_cache_path("kernelsweep") / "kernels"), source.origin
 
 
-def answer_of(loaded: Kernel, target: str | None, axes: dict[str, Any]) -> xr.Dataset:
-    schema = loaded.schema
-    backend = _backend(target or default_target(schema, has_gpu()))
+def answer_of(
+    loaded: Kernel, target: str | None, axes: dict[str, Any], best: Path | str | None = None
+) -> xr.Dataset:
+    schema, winners = loaded.schema, Winners(best) if best else None
+    target = target or default_target(schema, has_gpu())
+    backend = _backend(target, winners)
     if backend not in schema.backends:
         raise KernelsweepError(f"{loaded.origin.stem} has no `{backend}` function")
     values, arrays = _typed(schema, backend, axes)
+    if winners:
+        if winners.kernel != loaded.origin.stem:
+            raise KernelsweepError(
+                f"{winners.path} is of the kernel {winners.kernel}, not {loaded.origin.stem}"
+            )
+        settings = winners.settings(winners.on(target, backend), values)
+        values, arrays = _typed(schema, backend, settings | axes)
     arguments = loaded.arguments(backend, values, Path.cwd()) | arrays
 
     if backend == "cuda":
@@ -69,8 +84,10 @@ def answer_of(loaded: Kernel, target: str | None, axes: dict[str, Any]) -> xr.Da
     return dataset
 
 
-def _backend(target: str) -> str:
+def _backend(target: str, winners: Winners | None) -> str:
     known = {"gpu": "cuda", "cpu": "cpu"}
+    for entry in winners.entries if winners else ():
+        known |= {entry[key]: entry["backend"] for key in ("target", "device") if "backend" in entry}
     if target not in known and DEFAULT_CONFIG.exists():
         known |= {name: own.backend for name, own in parse(Document.read(DEFAULT_CONFIG)).targets.items()}
     if target not in known:

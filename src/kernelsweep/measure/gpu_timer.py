@@ -32,7 +32,9 @@ class Outran(Exception):
     """The delay ended before the call was queued: the call waits for the device, or is slow on the host."""
 
 
-def gpu_timer(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = None) -> Timer:
+def gpu_timer(
+    gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = None, graph: bool = True
+) -> Timer:
     """The best timer that this call allows. `is_right` judges the result of a graph's replay."""
     timed.restart()
     timed.lead_up(gpu)
@@ -45,7 +47,7 @@ def gpu_timer(gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = N
 
     timer = None
     # A replay of a call that allocates would use freed memory.
-    if gpu.allocations == allocations and waited + queueing < _LONGEST_FOR_GRAPH:
+    if graph and gpu.allocations == allocations and waited + queueing < _LONGEST_FOR_GRAPH:
         with suppress(CaptureError):
             timer = _graph_timer(gpu, timed, waited + queueing, is_right)
     if timer is None:

@@ -42,6 +42,14 @@ class Inputs:
         unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": lambda _, i: arrays[i]})
         return unpickler(io.BytesIO(self._structure)).load()
 
+    @property
+    def nbytes(self) -> int:
+        return sum(high - low for low, high in self._spans)
+
+    @property
+    def dtypes(self) -> set[np.dtype[Any]]:
+        return {array.dtype for array in self._arrays}
+
     def view(self) -> Any:
         """With read-only arrays, which are not copied."""
         views = [array.view() for array in self._arrays]

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from kernelsweep.device.arrays import to_host
+from kernelsweep.device.arrays import leaves, to_host
 from kernelsweep.device.base import Activity, Device
 from kernelsweep.interface import Run, Work, Wrong, check_label
 from kernelsweep.measure import check
 from kernelsweep.measure.problem import Problem
-from kernelsweep.measure.sampling import Timing, interval, sample
+from kernelsweep.measure.sampling import Timing, interval, sample, turn
 from kernelsweep.measure.timer import Timed, host_timer
 from kernelsweep.study.kernel import Kernel
 from kernelsweep.variables import METRIC_PREFIX, STAGE_PREFIX
@@ -40,7 +40,9 @@ class Trial:
     result: Any = None
 
     def measure(self) -> None:
-        run = self._first_call()
+        start, held = time.perf_counter(), self.device.held_bytes()
+        run = self.first_call()
+        self.record["footprint_bytes"] = self._footprint(held)
         fetched = self._clocked("fetch_seconds", Activity(), lambda: to_host(self.result))
         self._verify(fetched)
         work = self._describe(fetched)
@@ -67,12 +69,24 @@ class Trial:
         for rate, amount in (("throughput", work.items), ("bandwidth", work.bytes)):
             if amount is not None:
                 self.record[rate] = float(amount) / seconds
+        self.record["wall_seconds"] = time.perf_counter() - start - self.record["compile_seconds"]
         if self.problem.checked:
             self.record["status"] = "ok"
         else:
             self.record |= {"status": "unchecked", "message": "the kernel has no reference"}
 
-    def _first_call(self) -> Run:
+    def time_again(self, timer: str) -> None:
+        """One reading from a fresh set-up, by the `timer` that the point's measurement proved."""
+        timed = Timed.whole(self.first_call(), self.cold)
+        if timer == "host":
+            batch = host_timer(self.device, timed).batch
+        else:
+            from kernelsweep.measure.gpu_timer import gpu_timer
+
+            batch = gpu_timer(cast("Gpu", self.device), timed, graph=timer == "graph").batch
+        self.record["seconds"] = turn(batch)
+
+    def first_call(self) -> Run:
         self.problem.poison_free_memory()
         # A GPU variant only uploads its inputs, so it is spared the copy.
         data = self.problem.inputs.view() if self.backend == "cuda" else self.problem.inputs.copy()
@@ -89,6 +103,21 @@ class Trial:
             worst = min if name == "occupancy" else max
             self.record[name] = worst(launch[name] for launch in activity.launches if name in launch)
         return run
+
+    def _footprint(self, held_before: int | None) -> int | None:
+        if held_before is None:
+            return self.problem.inputs.nbytes + sum(
+                getattr(leaf, "nbytes", 0) for leaf in leaves(self.result)
+            )
+        return max((self.device.held_bytes() or 0) - held_before, 0) or None
+
+    def _precision(self, fetched: Any) -> str:
+        """The narrowest floating-point type that the inputs, the result or an axis shows."""
+        types = (*self.problem.inputs.dtypes, *(getattr(leaf, "dtype", "") for leaf in leaves(fetched)))
+        seen = {*map(str, types), *(value for value in self.axes.values() if isinstance(value, str))}
+        if seen & {"float16", "float32", "complex64"}:
+            return "float32"
+        return "float64" if seen & {"float64", "complex128"} else ""
 
     def _clocked(self, name: str, activity: Activity, step: Callable[[], Any]) -> Any:
         compiling, start = activity.compile_seconds, time.perf_counter()
@@ -139,6 +168,8 @@ class Trial:
             amounts = {"work_items": work.items, "work_bytes": work.bytes, "work_flops": work.flops}
             self.record |= {name: float(amount) for name, amount in amounts.items() if amount is not None}
             self.record["work_unit"] = str(work.unit)
+            if work.flops is not None:
+                self.record["work_precision"] = str(work.precision or self._precision(fetched))
         if self.kernel.has("metrics"):
             metrics = self.kernel.call("metrics", fetched, self.problem.inputs.view(), axes=self.axes)
             for name, given in metrics.items():

@@ -19,9 +19,9 @@ def make_inputs(kernel: Kernel, axes: dict[str, Any]) -> Any:
 
 
 class Problem:
-    def __init__(self, kernel: Kernel, axes: dict[str, Any]) -> None:
+    def __init__(self, kernel: Kernel, axes: dict[str, Any], checked: bool = True) -> None:
         self.inputs = Inputs(make_inputs(kernel, axes))
-        self.checked = kernel.has("reference")
+        self.checked = checked and kernel.has("reference")
         given = kernel.call("reference", self.inputs.copy(), axes=axes) if self.checked else None
         self.expected = deepcopy(to_host(given))  # It may lie in a buffer that the variants write to.
         self.best_seconds = math.inf

@@ -11,6 +11,7 @@ ENOUGH = 10  # Before the interval is trusted to stop the sampling.
 FEWEST = 3  # However long each takes, unless the point's time-out is near.
 PRECISION = 0.005  # Half the interval's width, over the median.
 BUDGET_SECONDS = 0.5
+TURN_SAMPLES, TURN_SECONDS = 20, 0.03  # The most for one leader in one round of a rematch.
 CLEARLY_SLOW = 2.0  # The fastest sample, over the best median of the same problem.
 
 # Student's t at 97.5%, for 2 to 5 samples: too few for order statistics to cover 95%.
@@ -58,6 +59,14 @@ def sample(
         reason = "timeout" if now + 3 * (now - before) > deadline else None
         if reason := _reason(samples, best, now - start) or reason:
             return Timing(samples[:MAX_SAMPLES], reason)
+
+
+def turn(batch: Callable[[], list[float]]) -> float:
+    """A short reading. A rematch's precision comes from its rounds."""
+    start, samples = time.monotonic(), batch()
+    while len(samples) < TURN_SAMPLES and time.monotonic() - start < TURN_SECONDS:
+        samples = samples + batch()
+    return statistics.median(samples)
 
 
 def _reason(samples: list[float], best: float, elapsed: float) -> str | None:

@@ -2,22 +2,33 @@
 
 import random
 import socket
+import statistics
 import time
+import uuid
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.measure.process import WorkerProcess
+from kernelsweep.measure.rematch import play
 from kernelsweep.study.axes import input_path
 from kernelsweep.study.points import file_digest
-from kernelsweep.study.shards import Point, Shard, by_problem
+from kernelsweep.study.shards import Point, Shard
+from kernelsweep.variables import REMATCH
 
 START_SECONDS = 600  # For imports from a slow shared disk, and the ceilings.
 PREPARE_SECONDS = 60  # For a problem's inputs and reference, unless the study's time-out is longer.
 MESSAGE_LENGTH = 4000
 
 
+class _CalledOff(Exception):
+    """Why a rematch cannot go on."""
+
+
 class Supervisor:
+    """Its methods raise where the machine is at fault."""
+
     def __init__(self, shard: Shard, cores: int, granted_bytes: float = 0) -> None:
         """`granted_bytes` is the job's memory, where a scheduler limits it."""
         self._shard, self._granted = shard, granted_bytes
@@ -25,38 +36,72 @@ class Supervisor:
         self._cores = min(shard.threads or cores, cores)
         self._worker: WorkerProcess | None = None
         self._compiled = False
+        self._prepared: tuple[WorkerProcess, tuple[Any, ...]] | None = None
         self._facts: dict[str, Any] = {}
 
-    def records(self, points: list[Point]) -> Iterator[dict[str, Any]]:
-        """One record for each point, as soon as it is measured. Raises where the machine is at fault."""
-        try:
-            for variants in by_problem(points):
-                # Shuffled, so that a drift in the clocks does not look like an axis's effect.
-                random.Random(variants[0].id).shuffle(variants)
-                for point, fields in self._measure_problem(variants):
-                    yield self._record(point, fields)
-        finally:
-            if self._worker and self._worker.alive:
-                self._worker.kill()
+    def __enter__(self) -> "Supervisor":
+        return self
 
-    def _measure_problem(self, variants: list[Point]) -> Iterator[tuple[Point, dict[str, Any]]]:
-        timeout = self._shard.measure.timeout
-        prepared_in = None
+    def __exit__(self, *_: object) -> None:
+        if self._worker and self._worker.alive:
+            self._worker.kill()
+
+    def records(self, variants: list[Point]) -> Iterator[dict[str, Any]]:
+        """A record for each variant of one problem, as soon as it is measured."""
         failure: dict[str, Any] = {}
-        if self._shard.backend == "cpu" and (threads := self._shard.threads or 0) > self._available:
+        if self._lacks_cores:
             self._start()
-            message = f"{threads} threads need as many cores, and this job has {self._available}"
-            failure = {"status": "invalid", "message": message}
-        for point in variants:
-            if not failure and (worker := self._start()) is not prepared_in:
-                failure = worker.ask(max(timeout, PREPARE_SECONDS), "prepare", point)
-                if failure and failure["status"] != "invalid":
-                    failure["message"] += "\n(while making the inputs and the reference)"
-                self._check_files(point.problem)
-                prepared_in = worker
-            fields = failure or worker.ask(timeout, "measure", point)
-            self._check_files(point.tuning)
-            yield point, fields
+            failure = {"status": "invalid", "message": self._lacks_cores}
+        # Shuffled, so that a drift in the clocks does not look like an axis's effect.
+        for point in random.Random(variants[0].id).sample(variants, len(variants)):
+            failure = failure or self._prepare(point, checked=True)
+            yield self._record(point, failure or self._ask("measure", point))
+
+    def rematch(self, device: str, leaders: list[Point], timers: list[str]) -> list[dict[str, Any]]:
+        """The fields of each leader. A rematch that cannot be held has a message in place of its rounds."""
+
+        def turn(point: Point, timer: str) -> float:
+            reply = self._prepare(point, checked=False) or self._ask("time_again", point, timer)
+            if "status" in reply:
+                raise _CalledOff(f"a leader's status was {reply['status']}: {storable(reply['message'])}")
+            return float(reply["seconds"])
+
+        self._start()
+        shared: dict[str, Any] = dict.fromkeys(REMATCH) | {"rematch_id": uuid.uuid4().hex[:12]}
+        try:
+            if self._lacks_cores or self._facts["device"] != device:
+                raise _CalledOff(self._lacks_cores or f"its job ran on {self._facts['device']}")
+            turns = [partial(turn, *pair) for pair in zip(leaders, timers, strict=True)]
+            rounds = play(turns, self._shard.measure.timeout)
+        except (_CalledOff, TimeoutError) as reason:
+            return [shared | {"rematch_message": str(reason)} for _ in leaders]
+        return [
+            shared | {"rematch_round_seconds": own, "rematch_seconds": statistics.median(own)}
+            for own in rounds
+        ]
+
+    @property
+    def _lacks_cores(self) -> str:
+        if self._shard.backend == "cpu" and (threads := self._shard.threads or 0) > self._available:
+            return f"{threads} threads need as many cores, and this job has {self._available}"
+        return ""
+
+    def _prepare(self, point: Point, checked: bool) -> dict[str, Any]:
+        """Makes the point's inputs, unless the worker has them. Gives the failure, if there is one."""
+        worker = self._start()
+        if self._prepared == (worker, point.problem_key):
+            return {}
+        failure = worker.ask(max(self._shard.measure.timeout, PREPARE_SECONDS), "prepare", point, checked)
+        if failure and failure["status"] != "invalid":
+            failure["message"] += "\n(while making the inputs and the reference)"
+        self._check_files(point.problem)
+        self._prepared = None if failure else (worker, point.problem_key)
+        return failure
+
+    def _ask(self, request: str, point: Point, *arguments: Any) -> dict[str, Any]:
+        reply = self._start().ask(self._shard.measure.timeout, request, point, *arguments)
+        self._check_files(point.tuning)
+        return reply
 
     def _start(self) -> WorkerProcess:
         """The worker, after replacing a dead one."""
@@ -88,6 +133,9 @@ class Supervisor:
         record |= {"point_id": point.id, "target": point.target, "axes": point.axes}
         record |= {"backend": self._shard.backend, "cache": self._shard.measure.cache}
         record |= {"host": socket.gethostname(), "measured_at": time.time()}
-        # What netCDF can hold as text.
-        message = record.get("message", "")[:MESSAGE_LENGTH].replace("\0", "")
-        return record | {"message": message.encode(errors="replace").decode()}
+        return record | {"message": storable(record.get("message", ""))}
+
+
+def storable(message: str) -> str:
+    """What netCDF can hold as text."""
+    return message[:MESSAGE_LENGTH].replace("\0", "").encode(errors="replace").decode()

@@ -6,6 +6,7 @@ import gc
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -54,15 +55,21 @@ class Worker:
         gc.freeze()  # Collecting after each point then passes over all that the imports made.
         return measured
 
-    def prepare(self, point: Point) -> dict[str, Any]:
+    def prepare(self, point: Point, checked: bool = True) -> dict[str, Any]:
         self._problem = None
         try:
-            self._problem = Problem(self._kernel, self._arguments(point.problem))
+            self._problem = Problem(self._kernel, self._arguments(point.problem), checked)
         except BaseException as error:
             return self._failure(error)
         return {}
 
     def measure(self, point: Point) -> dict[str, Any]:
+        return self.try_out(point, Trial.measure)
+
+    def time_again(self, point: Point, timer: str) -> dict[str, Any]:
+        return self.try_out(point, lambda trial: trial.time_again(timer))
+
+    def try_out(self, point: Point, step: Callable[[Trial], None]) -> dict[str, Any]:
         assert self._problem
         shard, device = self._shard, self._device
         deadline = time.monotonic() + shard.measure.timeout
@@ -70,10 +77,10 @@ class Worker:
         trial = Trial(self._kernel, shard.backend, device, self._problem, {}, cold, deadline)
         try:
             trial.axes = self._arguments(point.axes)
-            trial.measure()
+            step(trial)
         except BaseException as error:
             trial.record |= self._failure(error)
-        if trial.record["status"] != "crashed":
+        if trial.record.get("status") != "crashed":
             with suppress(TypeError, ValueError):  # A result that is no array has failed already.
                 device.scrub(trial.result)
             trial.result = None

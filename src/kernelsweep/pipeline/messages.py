@@ -7,6 +7,7 @@ from typing import Any
 
 from kernelsweep.files import read_json
 from kernelsweep.pipeline.sweep import Planned, Sweep
+from kernelsweep.report import terminal
 from kernelsweep.report.words import plural
 from kernelsweep.study.folders import Folders
 
@@ -21,11 +22,15 @@ _RESOURCES = {
 
 def plan(planned: Planned) -> Iterator[str]:
     study = planned.study
-    to_measure = sum(len(job.shard.points) for job in planned.measures)
+    shards = [job.shard for job in planned.measures]
+    jobs = Counter(
+        "measure" if shard.points else "read counters" if shard.profile else "time leaders again"
+        for shard in shards
+    )
     yield (
         f"{study.name}: {plural(len(study.points), 'point')}, {planned.stored:,} stored, "
-        f"{to_measure:,} to measure in {plural(len(planned.measures), 'job')}"
-    )
+        f"{planned.to_measure:,} to measure in {plural(jobs.pop('measure', 0), 'job')}"
+    ) + "".join(f"; {plural(count, 'job')} to {purpose}" for purpose, count in jobs.items())
     points = Counter(point.target for point in study.points)
     for name, target in study.targets.items():
         line = f"  {name}: {plural(points[name], 'point')}"
@@ -36,15 +41,8 @@ def plan(planned: Planned) -> Iterator[str]:
 
 def summary(folders: Folders, study: str) -> Iterator[str]:
     if folders.summary(study).exists():
-        told = read_json(folders.summary(study))
-        yield f"\n{study}: {told['tally']}"
-        yield from (f"  - {finding}" for finding in told["findings"])
-        drawn = folders.report(study).exists()
-        yield (
-            f"  Report: {folders.report(study).absolute()}"
-            if drawn
-            else f"  Dataset: {folders.dataset(study).absolute()}"
-        )
+        yield ""
+        yield from terminal.summary(study, read_json(folders.summary(study)), folders.dataset(study).parent)
 
 
 def resources(sweep: Sweep) -> Iterator[str]:

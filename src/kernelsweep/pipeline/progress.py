@@ -33,8 +33,7 @@ class Watcher:
         self._bars = Progress(*columns, console=self._console, disable=not self._console.is_terminal)
         self._tasks = {}
         for name in studies:
-            total = sum(len(job.shard.points) for job in sweep.plans[name].measures)
-            self._tasks[name] = self._bars.add_task(name, total=total, failed="")
+            self._tasks[name] = self._bars.add_task(name, total=sweep.plans[name].to_measure, failed="")
         self._finished: dict[str, Counter[str]] = {}
         self._stderr = sys.stderr
         self._loggers = [

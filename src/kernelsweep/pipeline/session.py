@@ -35,7 +35,10 @@ class Session:
         self.studies: list[str] = []
         self.seals: dict[str, Path] = {}
 
-    def builds(self, shard: str | None = None) -> list[Path]:
+    def builds(self) -> list[Path]:
+        return []
+
+    def awaited(self, shard: str) -> list[Path]:
         return []
 
     def measurements(self, study: str) -> list[Path]:
@@ -71,14 +74,14 @@ class MainSession(Session):
             if plan.current and self.folders.report(name).exists():
                 self._tell(messages.summary(self.folders, name))
 
-    def builds(self, shard: str | None = None) -> list[Path]:
-        """The markers of all builds, or of those that a shard waits for."""
-        if shard is None:
-            return [self._sweep.marker(job) for plan in self._sweep.plans.values() for job in plan.builds]
+    def builds(self) -> list[Path]:
+        return [self._sweep.marker(job) for plan in self._sweep.plans.values() for job in plan.builds]
+
+    def awaited(self, shard: str) -> list[Path]:
+        """The markers of the jobs that a measure job waits for."""
         job = self._jobs[shard]
-        return [
-            self._sweep.marker(b) for b in self._sweep.plans[job.shard.study].builds if b.target == job.target
-        ]
+        builds = [each for each in self._sweep.plans[job.shard.study].builds if each.target == job.target]
+        return [self._sweep.marker(each) for each in (*builds, *map(self._jobs.__getitem__, job.after))]
 
     def measurements(self, study: str) -> list[Path]:
         return [self._sweep.marker(job) for job in self._sweep.plans[study].measures]
@@ -95,7 +98,7 @@ class MainSession(Session):
         # A queued job must not read the config, which may have been edited since.
         self._workflow.config_settings.configfiles = []
         self._workflow.config_settings.config_args = [f"{_ROUTING}={self.routing.file}"]
-        measuring = [name for name in self._renewed() if self._sweep.plans[name].measures]
+        measuring = [name for name in self._renewed() if self._sweep.plans[name].to_measure]
         self._watcher = Watcher(self._sweep, measuring, _log_handlers(self._workflow))
         self._watcher.start()
         logger.addHandler(_Failures())

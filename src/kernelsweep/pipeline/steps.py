@@ -1,14 +1,10 @@
 """What the rules run: `python -m kernelsweep.pipeline.steps STEP ARGUMENTS...`."""
 
 import sys
-import uuid
-from collections import Counter
 from pathlib import Path
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.files import read_json, write_json, write_text
-from kernelsweep.store import index as store_index
-from kernelsweep.store import journal
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
 
@@ -24,48 +20,43 @@ def build(shard_file: str, marker: str, cores: str) -> None:
 
 def measure(shard_file: str, marker: str, cores: str, mebibytes: str) -> None:
     """The marker is the rule's only output, because Snakemake deletes the outputs of a job that fails."""
-    from kernelsweep.measure.supervisor import Supervisor
+    from kernelsweep.pipeline import measuring
 
     shard = Shard.model_validate_json(Path(shard_file).read_bytes())
-    store = Folders(shard.root).store(shard.study)
-    statuses = store_index.statuses(store, shard.prefix)  # From earlier attempts at this job.
-    path = store / f"{shard.prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
-    remaining = [point for point in shard.points if point.id not in statuses]
-    for record in Supervisor(shard, int(cores), float(mebibytes) * 2**20).records(remaining):
-        journal.append(path, record)
-        statuses[record["point_id"]] = record["status"]
-        print(record["status"], record["axes"], record["message"], flush=True)
-    if remaining:
-        from kernelsweep.store.shard import finish
-
-        finish(path, shard.points)
-    write_json(Path(marker), Counter(statuses.values()))
+    if shard.profile:
+        measuring.profile(shard)
+    write_json(
+        Path(marker), {} if shard.profile else measuring.measure(shard, int(cores), float(mebibytes) * 2**20)
+    )
 
 
 def aggregate(root: str, study: str, cores: str) -> None:
     from kernelsweep.analysis.results import Results
-    from kernelsweep.analysis.winners import winners
-    from kernelsweep.report.findings import findings, tally
+    from kernelsweep.report.findings import tell
+    from kernelsweep.report.outputs import write_answers
     from kernelsweep.store import dataset
     from kernelsweep.store.aggregate import aggregate
     from kernelsweep.store.table import write_csv
 
     folders = Folders(Path(root))
-    study_nc, points_csv, best_json, summary = folders.derived_tables(study)
+    study_nc = folders.dataset(study)
     dataset.write(aggregate(folders.store(study), read_json(folders.manifest(study)), int(cores)), study_nc)
     results = Results(dataset.read(study_nc))
-    write_csv(results.table, points_csv)
-    write_json(best_json, winners(results), indent=2)
-    write_json(summary, {"tally": tally(results), "findings": findings(results)})
+    write_csv(results.table, study_nc.with_name("points.csv"))
+    story = tell(results)
+    write_answers(results, story, study_nc.parent)
+    write_json(folders.summary(study), story.summary())
 
 
 def report(root: str, study: str) -> None:
     from kernelsweep.analysis.results import Results
+    from kernelsweep.report.findings import tell
     from kernelsweep.report.page import write_report
     from kernelsweep.store import dataset
 
     folders = Folders(Path(root))
-    write_report(Results(dataset.read(folders.dataset(study))), folders.report(study))
+    results = Results(dataset.read(folders.dataset(study)))
+    write_report(results, tell(results), folders.report(study))
 
 
 def index(root: str) -> None:

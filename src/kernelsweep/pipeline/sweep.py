@@ -15,12 +15,12 @@ from kernelsweep.device.nvml import has_gpu
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.files import read_json, write_json, write_text
 from kernelsweep.pipeline.routing import Routing, Rule
-from kernelsweep.store.index import statuses
+from kernelsweep.store.index import newest
 from kernelsweep.study.axes import Axis
 from kernelsweep.study.config import Config, check_name, parse
 from kernelsweep.study.document import Document
 from kernelsweep.study.folders import RESULTS, Folders
-from kernelsweep.study.plan import Job, build_jobs, measure_jobs, pending
+from kernelsweep.study.plan import Job, build_jobs, measure_jobs
 from kernelsweep.study.points import Studies, StudyPoints
 
 OPTIONS = ("study", "retry", "tag")
@@ -35,6 +35,10 @@ class Planned:
     measures: list[Job]
     seal: Path
     current: bool  # Nothing to measure, and the dataset was made from this very plan.
+
+    @property
+    def to_measure(self) -> int:
+        return sum(len(job.shard.points) for job in self.measures)
 
 
 class Sweep:
@@ -53,11 +57,11 @@ class Sweep:
 
     def _plan(self, study: StudyPoints, retry: Any) -> Planned:
         folders, run = self.routing.folders, self.routing.run
-        stored = statuses(folders.store(study.name))
-        measures = list(measure_jobs(study, pending(study.points, stored, retry), folders, run))
+        stored = newest(folders.store(study.name))
         builds = list(build_jobs(study, self._config.resources, folders, run))
         manifest = study.manifest()
         manifest["digest"] = hashlib.sha256(json.dumps(manifest).encode()).hexdigest()
+        measures = measure_jobs(study, stored, retry, folders, run, manifest["digest"])
         path = folders.manifest(study.name)
         last = read_json(path) if path.exists() and not measures else {}
         current = last.get("digest") == manifest["digest"] and folders.seal(study.name, last["run"]).exists()

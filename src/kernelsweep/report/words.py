@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from kernelsweep.study.axes import Value
 
 if TYPE_CHECKING:  # The plan uses these words too, and must not wait for pandas.
-    from kernelsweep.analysis.results import Contest, Results, Row
+    from kernelsweep.analysis.contest import Contest
+    from kernelsweep.analysis.results import Results
+    from kernelsweep.analysis.rows import Row
 
 _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
+_LONGEST_VALUE = 60
+# A terminal would obey these, and XML cannot hold some.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def line(text: str, longest: int = 300) -> str:
+    """A user's text on one printable line. A long one loses its middle, since paths differ at their ends."""
+    text = _CONTROLS.sub(" ", text)
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
 
 
 def figure(number: float) -> str:
@@ -32,8 +44,32 @@ def seconds(number: float) -> str:
     return quantity(number, "s")
 
 
+def times(ratio: float) -> str:
+    return f"{figure(ratio)}×"
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if abs(share) < 0.1 or 0.99 < share < 1.01 else f"{share:,.0%}"
+
+
+def size(number: float) -> str:
+    """A value between those of an axis."""
+    return (
+        f"{number:.2g}"
+        if not 0.01 <= abs(number) < 1e9
+        else figure(float(f"{number:.2g}")).removesuffix(".0")
+    )
+
+
+def listed(items: Iterable[str], most: int = 4) -> str:
+    parts = list(items)
+    if len(parts) > most:
+        parts[most - 1 :] = [f"{len(parts) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def throughput(row: Row) -> str:
-    return quantity(row["throughput"], f" {row['work_unit']}/s")
+    return quantity(row["throughput"], f" {line(row['work_unit'], _LONGEST_VALUE)}/s")
 
 
 def resources(row: Row) -> str:
@@ -44,7 +80,13 @@ def resources(row: Row) -> str:
 def value(given: Value) -> str:
     if type(given) is int and given >= 2**12 and given.bit_count() == 1:
         return f"2^{given.bit_length() - 1}"
-    return "none" if given is None else str(given)
+    return (
+        "none"
+        if given is None
+        else f"{given:.6g}"
+        if type(given) is float
+        else line(str(given), _LONGEST_VALUE)
+    )
 
 
 def pairs(values: Mapping[str, Value]) -> str:
@@ -58,6 +100,16 @@ def variant(results: Results, row: Row) -> str:
     )
 
 
+def settings(row: Row, axes: Iterable[str]) -> str:
+    return ", ".join(f"{name}={value(row[name])}" for name in axes)
+
+
+def point(results: Results, row: Row) -> str:
+    """All that tells a point from the study's others on its target."""
+    own = problem(results, {name: row[name] for name in results.problem_axes})
+    return ", ".join(filter(None, [own, variant(results, row)])) or "the only variant"
+
+
 def problem(results: Results, values: Mapping[str, Value]) -> str:
     return _named(values, results)
 
@@ -68,9 +120,31 @@ def _named(values: Mapping[str, Value], results: Results) -> str:
 
 def place(results: Results, contest: Contest) -> str:
     """The target and its device, with a thread count that the study fixes."""
-    threads = contest.best.get("threads") if "threads" not in results.varying and not contest.on_gpu else None
+    threads = (
+        contest.measured[0].get("threads")
+        if "threads" not in results.varying and not contest.on_gpu
+        else None
+    )
     fixed = f", {threads} thread{'s' * (threads > 1)}" if threads else ""
-    return f"{contest.target} ({contest.device}{fixed})"
+    return f"{contest.target} ({line(contest.device)}{fixed})"
+
+
+def where(results: Results, contest: Contest) -> str:
+    """The shortest name that tells the contest's device from the study's others."""
+    return place(results, contest) if results.mixes_devices else contest.target
+
+
+def on(results: Results, contest: Contest, text: str, held: Mapping[str, Value] | None = None) -> str:
+    """A sentence about a contest, which names its device where the study has several."""
+    device = f" on {where(results, contest)}" if len(results.focus) > 1 else ""
+    if opening := device + at(results, held or {}):
+        text = f"{opening.strip()}, {text}"
+    named = not opening and re.split("[ =]", text)[0] in results.varying
+    return (text if named else text[0].upper() + text[1:]) + "."
+
+
+def at(results: Results, values: Mapping[str, Value]) -> str:
+    return f" at {named}" if (named := problem(results, values)) else ""
 
 
 def plural(count: int, noun: str) -> str:

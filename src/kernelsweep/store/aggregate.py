@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from kernelsweep.store import dataset, index, shard
+from kernelsweep.store import addenda, dataset, index, shard
 from kernelsweep.variables import FORMAT_VERSION
 
 FILES_A_LEAF = 64
@@ -28,8 +28,10 @@ def aggregate(store: Path, manifest: dict[str, Any], processes: int = 1) -> xr.D
     study = study.isel(sample=slice(max(1, int(study.sample_seconds.count("sample").max()))))
     leftovers = [name for name in study.data_vars if name not in blank and study[name].isnull().all()]
     study.attrs = {key: manifest[key] for key in ("study", "kernel", "kernel_digest")}
-    study.attrs |= {"focus": json.dumps(manifest["focus"]), "format_version": FORMAT_VERSION}
-    return dataset.label(study.drop_vars(leftovers), manifest["targets"], manifest["axes"])
+    study.attrs |= {key: json.dumps(manifest[key]) for key in ("focus", "question", "recipe")}
+    study.attrs["format_version"] = FORMAT_VERSION
+    study = dataset.with_addenda(study.drop_vars(leftovers), addenda.read(store))
+    return dataset.label(study, manifest["targets"], manifest["axes"])
 
 
 def _reduce(paths: list[Path], processes: int) -> xr.Dataset:

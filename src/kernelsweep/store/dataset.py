@@ -1,6 +1,6 @@
 """Records as an xarray dataset with one row a point, and that dataset in netCDF."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import xarray as xr
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.files import replacing
 from kernelsweep.study.axes import Value
-from kernelsweep.variables import FORMAT_VERSION, METRIC_PREFIX, STAGE_PREFIX, VARIABLES, Variable
+from kernelsweep.variables import ADDENDA, FORMAT_VERSION, METRIC_PREFIX, STAGE_PREFIX, VARIABLES, Variable
 
 _NOT_SET = np.iinfo(np.int64).min
 _TIME = {"units": "microseconds since 1970-01-01", "dtype": "int64", "_FillValue": _NOT_SET}
@@ -47,7 +47,23 @@ def _column(variable: Variable, values: list[Any]) -> xr.Variable:
     samples = np.full((len(values), max((len(row) for row in values if row), default=1)), np.nan)
     for padded, row in zip(samples, values, strict=True):
         padded[: len(row or ())] = row or ()
-    return xr.Variable(("point", "sample"), samples, attributes)
+    return xr.Variable(("point", variable.kind), samples, attributes)
+
+
+def with_addenda(dataset: xr.Dataset, addenda: Mapping[tuple[str, int], dict[str, Any]]) -> xr.Dataset:
+    moments = dataset.measured_at.values.astype("datetime64[us]").astype(np.int64).tolist()
+    rows = [addenda.get(key, {}) for key in zip(dataset.point_id.values.tolist(), moments, strict=True)]
+    return dataset.assign(
+        {name: _column(each, [row.get(name) for row in rows]) for name, each in ADDENDA.items()}
+    )
+
+
+def complete(dataset: xr.Dataset, variables: Mapping[str, Variable] = VARIABLES | ADDENDA) -> xr.Dataset:
+    """With a blank for each variable that the file was written without."""
+    blanks = [None] * dataset.sizes["point"]
+    return dataset.assign(
+        {name: _column(each, blanks) for name, each in variables.items() if name not in dataset}
+    )
 
 
 def label(dataset: xr.Dataset, targets: list[str], axes: dict[str, dict[str, Any]]) -> xr.Dataset:
@@ -79,6 +95,19 @@ def axis_names(dataset: xr.Dataset, role: str | None = None) -> list[str]:
     return [name for name in dataset.attrs["axes"].split() if role in (None, dataset[name].attrs["role"])]
 
 
+def as_stored(dataset: xr.Dataset, values: Mapping[str, Value]) -> dict[str, Value]:
+    """Axes' values in the types that `axis_values` gives: an axis that holds a shape is all text."""
+
+    def typed(name: str, value: Value) -> Value:
+        return (
+            str(value)
+            if value is not None and name in dataset.coords and dataset[name].attrs["type"] == "text"
+            else value
+        )
+
+    return {name: typed(name, value) for name, value in values.items()}
+
+
 def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:
     """An axis in its declared type, with None where a point does not have it."""
     python = _TYPES[dataset[name].attrs["type"]]
@@ -97,7 +126,12 @@ def write(dataset: xr.Dataset, path: Path) -> None:
 
 
 def read(path: Path | str) -> xr.Dataset:
-    dataset = xr.load_dataset(path, engine="netcdf4")
+    try:
+        dataset = xr.load_dataset(path, engine="netcdf4")
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise KernelsweepError(f"cannot read {path} as a dataset: {error.strerror}") from None
     version = dataset.attrs.get("format_version")
     if version is None:
         raise KernelsweepError(f"{path} is not a kernelsweep dataset: it has no format_version")

@@ -6,6 +6,7 @@ import xarray as xr
 
 from kernelsweep.store import dataset, journal
 from kernelsweep.study.shards import Point
+from kernelsweep.variables import VARIABLES
 
 
 def finish(path: Path, points: list[Point]) -> None:
@@ -28,4 +29,4 @@ def read(path: Path) -> xr.Dataset:
         except FileNotFoundError:  # The job has just ended.
             path = path.with_suffix(".nc")
     stored = dataset.read(path)
-    return stored.drop_vars(set(stored.coords) - {"point_id"})
+    return dataset.complete(stored.drop_vars(set(stored.coords) - {"point_id"}), VARIABLES)

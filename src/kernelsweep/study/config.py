@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from kernelsweep.errors import unknown
 from kernelsweep.study.axes import Axis, Backend
 from kernelsweep.study.document import Document
-from kernelsweep.study.values import to_float, to_int
+from kernelsweep.study.values import to_bool, to_float, to_int
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 
@@ -65,6 +65,7 @@ def _resources(given: dict[str, int | str]) -> dict[str, int | str]:
 
 
 Name = Annotated[str, AfterValidator(check_name)]
+Settings = Annotated[dict[str, Any], BeforeValidator(_mapped)]
 Resources = Annotated[dict[str, Any], BeforeValidator(_mapped), AfterValidator(_resources)]
 
 
@@ -96,10 +97,16 @@ class Target(_Section, frozen=True):
 class Measure(_Section, frozen=True):
     timeout: Annotated[float, BeforeValidator(to_float), Field(gt=0)] = 60
     cache: Annotated[Literal["cold", "warm"], _choice("cold", "warm")] = "cold"
+    leaders: Annotated[int, BeforeValidator(to_int), Field(ge=0, le=100)] = 8
+    counters: Annotated[bool, BeforeValidator(to_bool)] = False
 
 
 class Report(_Section, frozen=True):
-    focus: Annotated[dict[str, str], BeforeValidator(_mapped)] = Field(default_factory=dict)
+    focus: Settings = Field(default_factory=dict)
+    x: str | None = None
+    y: str | None = None
+    color: str | None = None
+    heatmap: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
 
 
 class Study(_Section, frozen=True):
@@ -108,6 +115,8 @@ class Study(_Section, frozen=True):
     grid: Any = Field(default_factory=dict)
     where: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
     derive: Annotated[dict[str, str], BeforeValidator(_mapped)] = Field(default_factory=dict)
+    baseline: Settings = Field(default_factory=dict)
+    max_error: Annotated[float, BeforeValidator(to_float), Field(ge=0)] | None = None
     measure: Measure = Measure()
     report: Report = Report()
 

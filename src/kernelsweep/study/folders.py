@@ -38,12 +38,13 @@ class Folders:
         return self.store(study) / "summary.json"
 
     def derived_tables(self, study: str) -> list[Path]:
-        """What aggregation writes."""
-        dataset = self.dataset(study)
-        return [dataset, dataset.with_name("points.csv"), dataset.with_name("best.json"), self.summary(study)]
+        """What aggregation always writes."""
+        names = ("study.nc", "points.csv", "best.json", "findings.md")
+        return [*(self.root / study / name for name in names), self.summary(study)]
 
     def derived(self, study: str) -> list[Path]:
-        return [*self.derived_tables(study), self.report(study), *self.figures(study).glob("*.svg")]
+        scaling = self.root / study / "scaling.csv"  # Only some studies have one.
+        return [*self.derived_tables(study), scaling, self.report(study), *self.figures(study).glob("*.svg")]
 
     def log(self, study: str, step: str) -> Path:
         return self.work / "logs" / f"{study}.{step}.log"

@@ -75,18 +75,12 @@ class Space:
         conditions = [f"`{c.text}`" for i, c in enumerate(self._where) if i not in where]
         return Expansion(list(points.values()), [*self._schema.dropped(backend, named), *conditions])
 
-    def focus(self, points: list[dict[str, Value]]) -> dict[str, Value]:
-        """The typed values of the problem that the report is to lead with."""
-        problem = {name: axis for name, axis in self._schema.axes.items() if axis.role == "problem"}
-        focus = {}
-        for name, written in self._study.report.focus.items():
-            with self._at("report", "focus", name):
-                if name not in problem:
-                    raise ValueError(unknown("problem axis", name, problem))
-                focus[name] = problem[name].convert(written)
-                if not any(focus.items() <= point.items() for point in points):
-                    raise ValueError("no point of the study has this value")
-        return focus
+    def derived_from(self) -> dict[str, list[str]]:
+        """For each derived axis, every axis that its value follows from."""
+        sources: dict[str, set[str]] = {}
+        for name, expression in self._derive.items():
+            sources[name] = set().union(*({other, *sources.get(other, ())} for other in expression.names()))
+        return {name: sorted(names) for name, names in sources.items()}
 
     @contextmanager
     def _at(self, *place: str | int) -> Iterator[None]:

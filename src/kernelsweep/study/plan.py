@@ -1,13 +1,15 @@
 """Which of a study's points still need measuring, and the jobs that will build and measure them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 from kernelsweep.study.axes import ALLOCATING
 from kernelsweep.study.folders import Folders
+from kernelsweep.study.leaders import Stored, rematches_due
 from kernelsweep.study.points import StudyPoints
 from kernelsweep.study.shards import (
     DEFAULT_CORES,
@@ -16,12 +18,15 @@ from kernelsweep.study.shards import (
     Point,
     Shard,
     allocate,
+    by_problem,
     pack,
     without_gpus,
 )
 from kernelsweep.variables import USABLE
 
 Retry = Literal["failed", "all"] | None
+
+_REMATCHES_A_JOB = 64
 
 
 @dataclass(frozen=True)
@@ -30,29 +35,89 @@ class Job:
     target: str
     allocation: Allocation
     shard: Shard
+    after: tuple[str, ...] = ()  # The shards that must end first.
 
 
-def pending(points: list[Point], stored: Mapping[str, str], retry: Retry) -> list[Point]:
-    """`stored` gives the newest status of each measured id."""
+def pending(points: list[Point], stored: Mapping[str, Stored], retry: Retry) -> list[Point]:
     if retry == "all":
         return points
-    if retry == "failed":
-        return [point for point in points if stored.get(point.id) not in USABLE]
-    return [point for point in points if point.id not in stored]
+    again = {key for key, record in stored.items() if retry and record.status not in USABLE}
+    return [point for point in points if point.id not in stored or point.id in again]
 
 
-def measure_jobs(study: StudyPoints, points: list[Point], folders: Folders, run: str) -> Iterator[Job]:
+def measure_jobs(
+    study: StudyPoints, stored: Mapping[str, Stored], retry: Retry, folders: Folders, run: str, digest: str
+) -> list[Job]:
+    """Jobs that measure points, then those that wait for them: for rematches, and for counters."""
+    numbers = count()
+
+    def job(like: Point, after: tuple[str, ...] = (), **content: Any) -> Job:
+        target = study.targets[like.target]
+        allocation = allocate(target.backend, target.resources, target.setup, like)
+        threads = int(like.axes.get("threads") or 0) or None
+        shard = _shard(study, folders, run, next(numbers), like.target, threads=threads, **content)
+        return Job("measure", like.target, allocation, shard, after)
+
     groups = defaultdict(list)
-    for point in points:
+    for point in study.points:
         axes = point.axes
         groups[point.target, *(axes.get(name) for name in ALLOCATING)].append(point)
-    numbers = count()
-    for group in groups.values():
-        label = group[0].target
-        target = study.targets[label]
-        allocation = allocate(target.backend, target.resources, target.setup, group[0])
-        for part in pack(group):
-            yield Job("measure", label, allocation, _shard(study, part, folders, run, next(numbers)))
+    jobs = [
+        each
+        for group in groups.values()
+        for each in _allocation_jobs(study, group, stored, retry, partial(job, group[0]))
+    ]
+    for label, target in study.targets.items():
+        if study.measure.counters and target.backend == "cuda":
+            points = [point for point in study.points if point.target == label]
+            before = tuple(each.shard.name for each in jobs if each.target == label)
+            if before or _lacks_counters([stored[point.id] for point in points], retry, digest):
+                widest = max(points, key=lambda point: int(point.axes.get("gpus") or 1))
+                jobs.append(job(widest, before, contests=by_problem(points), profile=digest))
+    return jobs
+
+
+def _allocation_jobs(
+    study: StudyPoints,
+    points: list[Point],
+    stored: Mapping[str, Stored],
+    retry: Retry,
+    job: Callable[..., Job],
+) -> Iterator[Job]:
+    """A rematch is held by the job that measures its problem. Where none or several do, by one more."""
+    contests = {
+        each[0].problem_key: each
+        for each in by_problem(points)
+        if len(each) > 1 and study.measure.leaders > 1
+    }
+    parts = [
+        (part, dict.fromkeys(p.problem_key for p in part)) for part in pack(pending(points, stored, retry))
+    ]
+    shares = Counter(key for _, keys in parts for key in keys)
+    homes = defaultdict(list)
+    for part, keys in parts:
+        measuring = job(points=part, contests=[contests[k] for k in keys if k in contests and shares[k] == 1])
+        for key in keys:
+            homes[key].append(measuring.shard.name)
+        yield measuring
+    left = [
+        key
+        for key, variants in contests.items()
+        if shares[key] > 1
+        or (not shares[key] and rematches_due(variants, stored, study.measure, study.question))
+    ]
+    for start in range(0, len(left), _REMATCHES_A_JOB):
+        batch = left[start : start + _REMATCHES_A_JOB]
+        yield job(
+            tuple(name for key in batch for name in homes[key]), contests=[contests[key] for key in batch]
+        )
+
+
+def _lacks_counters(records: list[Stored], retry: Retry, digest: str) -> bool:
+    tried = [record for record in records if record.profile == digest]
+    if tried:
+        return bool(retry) and any(record.counter_message for record in tried)
+    return any(record.status in USABLE for record in records)
 
 
 def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folders, run: str) -> Iterator[Job]:
@@ -71,12 +136,14 @@ def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folder
         allocation = Allocation(cores=cores, resources=without_gpus(shared), setup=target.setup)
         for start in range(0, len(distinct), SHARD_POINTS):
             part = distinct[start : start + SHARD_POINTS]
-            yield Job("build", label, allocation, _shard(study, part, folders, run, next(numbers)))
+            yield Job(
+                "build", label, allocation, _shard(study, folders, run, next(numbers), label, points=part)
+            )
 
 
-def _shard(study: StudyPoints, points: list[Point], folders: Folders, run: str, number: int) -> Shard:
-    target = study.targets[points[0].target]
-    threads = points[0].axes.get("threads")
+def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: str, **content: Any) -> Shard:
+    target = study.targets[label]
+    empty: dict[str, Any] = {"threads": None, "points": [], "contests": [], "profile": ""}
     return Shard.model_construct(
         name=f"{study.name}.{number}",
         run=run,
@@ -86,9 +153,9 @@ def _shard(study: StudyPoints, points: list[Point], folders: Folders, run: str, 
         origin=study.source.origin,
         backend=target.backend,
         arch=target.arch,
-        threads=int(threads) if threads else None,
         measure=study.measure,
         base=study.base,
         file_digests=study.file_digests,
-        points=points,
+        question=study.question,
+        **(empty | content),
     )

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from kernelsweep.study.config import Config, Measure, Target
 from kernelsweep.study.describe import describe
 from kernelsweep.study.document import Document
 from kernelsweep.study.grid import Space
+from kernelsweep.study.question import Question, Reader
 from kernelsweep.study.shards import Point, gpu_model, without_gpus
 from kernelsweep.study.source import Source, locate
 from kernelsweep.variables import TIMING_METHOD
@@ -29,6 +30,8 @@ class StudyPoints:
     points: list[Point]
     dropped: dict[str, list[str]]
     focus: dict[str, Value]
+    question: Question
+    recipe: dict[str, Any]
 
     def manifest(self) -> dict[str, Any]:
         """What the dataset takes from the plan: which points there are, and how they are labelled."""
@@ -43,6 +46,8 @@ class StudyPoints:
             "kernel": self.source.origin.stem,
             "kernel_digest": self.source.digest,
             "focus": self.focus,
+            "question": asdict(self.question),
+            "recipe": self.recipe,
             "ids": [point.id for point in self.points],
             "targets": [point.target for point in self.points],
             "axes": axes,
@@ -86,10 +91,30 @@ class Studies:
                 own = {key: tuning.pop(key) for key in problem}
                 points.append(Point(hashlib.sha256(identity.encode()).hexdigest()[:20], label, own, tuning))
         dropped = {label: expansions[target.backend].dropped for label, target in targets.items()}
-        focus = space.focus([point.problem for point in points])
-        return StudyPoints(
-            name, source, schema, study.measure, targets, self._base, digests, points, dropped, focus
+        reader = Reader(self._document, name, study, schema)
+        question = Question(
+            baseline=reader.baseline([point.tuning for point in points]),
+            defaults={label: _defaults(schema, target) for label, target in targets.items()},
+            max_error=study.max_error,
+            counters=study.measure.counters,
+            derived_from=space.derived_from(),
+            **reader.charts(),
         )
+        focus = reader.focus([point.problem for point in points])
+        asked = focus, question, self._recipe(name, targets, digests)
+        return StudyPoints(
+            name, source, schema, study.measure, targets, self._base, digests, points, dropped, *asked
+        )
+
+    def _recipe(self, name: str, targets: dict[str, Target], digests: dict[str, str]) -> dict[str, Any]:
+        """A config for this study alone. Reports get shared, so accounts and shell lines stay out."""
+        described: dict[str, Any] = {}
+        for label, target in targets.items():
+            described[label] = target.model_dump(include={"backend", "arch"}, exclude_none=True)
+            if model := gpu_model(target.resources):
+                described[label]["resources"] = {"gpu_model": model}
+        study = self._config.studies[name].model_dump(exclude_defaults=True) | {"targets": list(targets)}
+        return {"config": {"targets": described, "studies": {name: study}}, "files": digests}
 
     def _digest(self, study: str, file: str) -> str:
         try:
@@ -123,6 +148,12 @@ class Studies:
             common = without_gpus(common) if target.backend == "cpu" else common
             targets[label] = target.model_copy(update={"resources": common | target.resources})
         return targets
+
+
+def _defaults(schema: Schema, target: Target) -> dict[str, Value]:
+    return {
+        name: axis.default for name, axis in schema.backends[target.backend].items() if axis.role == "tuning"
+    }
 
 
 def default_target(schema: Schema, has_gpu: bool) -> str:

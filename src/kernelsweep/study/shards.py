@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from kernelsweep.study.axes import Backend, Value
 from kernelsweep.study.config import Measure
+from kernelsweep.study.question import Question
 
 # At about a second a point, a job of some minutes.
 SHARD_POINTS = 256
@@ -29,6 +30,10 @@ class Point:
     @property
     def axes(self) -> dict[str, Value]:
         return self.problem | self.tuning
+
+    @property
+    def problem_key(self) -> tuple[Value, ...]:
+        return tuple(self.problem.values())
 
 
 class Allocation(BaseModel, frozen=True):
@@ -54,7 +59,10 @@ class Shard(BaseModel, frozen=True):
     measure: Measure
     base: Path
     file_digests: dict[str, str]
+    question: Question
     points: list[Point]
+    contests: list[list[Point]]  # Every variant, stored ones too, of each problem whose rematch it holds.
+    profile: str  # For a job that reads counters, the digest of the plan. It picks from `contests`.
 
     @property
     def prefix(self) -> str:
@@ -93,7 +101,7 @@ def allocate(backend: Backend, resources: dict[str, int | str], setup: str, poin
 def by_problem(points: Iterable[Point]) -> list[list[Point]]:
     problems = defaultdict(list)
     for point in points:
-        problems[tuple(point.problem.values())].append(point)
+        problems[point.problem_key].append(point)
     return list(problems.values())
 
 

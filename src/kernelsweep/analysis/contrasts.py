@@ -1,0 +1,41 @@
+"""The pairs of variants whose difference a report tries to explain."""
+
+from kernelsweep.analysis.causes import Contrast, from_compiler
+from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.effects import effects, plainest
+from kernelsweep.analysis.registers import departures, placement
+from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.rows import Row
+from kernelsweep.analysis.ties import is_tie
+from kernelsweep.study.axes import ALLOCATING
+
+_AXES = 3
+_WORTH_EXPLAINING = 1.05
+
+
+def contrasts(results: Results, contest: Contest) -> list[Contrast]:
+    """The best beside the baseline and each main axis's worst value, and the cost of local memory."""
+    axes = [name for name in results.tuning_axes if name in results.varying]
+    main = [effect for effect in effects(contest, axes) if effect.losers and effect.axis not in ALLOCATING]
+    slow = [plainest(contest, effect.worst, effect.axis, axes) for effect in main[:_AXES]] + (
+        [contest.baseline] if contest.gain and contest.baseline else []
+    )
+    pairs = [Contrast(row, contest.best) for row in slow]
+    local = [Contrast(each.row, each.clean) for each in departures(contest, axes)]
+    for kind in ("local array", "spills"):
+        if not any(placement(row) == kind for row in slow):
+            pairs += [pair for pair in local if placement(pair.slow) == kind and any(from_compiler(pair))][:1]
+    clear = (pair for pair in pairs if pair.ratio >= _WORTH_EXPLAINING and not is_tie(pair.fast, pair.slow))
+    return list(dict.fromkeys(clear))
+
+
+def contrasted(contest: Contest, pairs: list[Contrast]) -> list[Row]:
+    """The best, the baseline, and both variants of each pair."""
+    baseline = [contest.baseline] if contest.gain and contest.baseline else []
+    return list(dict.fromkeys([contest.best, *baseline, *(row for p in pairs for row in (p.fast, p.slow))]))
+
+
+def worth_profiling(results: Results, target: str) -> list[Row]:
+    focus = [contest for contest in results.focus if contest.target == target]
+    rows = [row for contest in focus for row in contrasted(contest, contrasts(results, contest))]
+    return rows or [contest.measured[0] for contest in results.too_inexact if contest.target == target][:1]

@@ -1,0 +1,28 @@
+"""Error against time: the variants that no other beats in both."""
+
+from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.rows import Row
+from kernelsweep.analysis.ties import is_tie
+
+ROUNDING = 1e-14  # Smaller errors are all the same: float64's own.
+_SAME_ERROR = 1.1
+
+
+def error(row: Row) -> float:
+    return max(float(row["error"]), ROUNDING)
+
+
+def front(contest: Contest) -> list[Row]:
+    """The fastest first. Each later one is clearly slower, and more exact."""
+    kept: list[Row] = []
+    for row in contest.measured:
+        if row["error"] >= 0 and (not kept or error(row) * _SAME_ERROR < error(kept[-1])):
+            kept.append(row)
+    # Of those that tie in time, only the most exact is worth having.
+    steps: list[list[Row]] = []
+    for row in kept:
+        if steps and is_tie(steps[-1][0], row):
+            steps[-1].append(row)
+        else:
+            steps.append([row])
+    return [step[-1] for step in steps]

@@ -1,0 +1,96 @@
+"""The settings that a study found, from its `best.json`."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from kernelsweep.device.nvml import gpu_names
+from kernelsweep.errors import KernelsweepError, unknown
+from kernelsweep.files import read_json
+from kernelsweep.study.values import to_float, to_ints
+
+
+def best(path: Path | str, /, *, target: str | None = None, **problem: Any) -> dict[str, Any]:
+    """The fastest settings for the measured problem that is nearest to this one.
+
+    `path` is a `best.json`, or its study's folder. `target` is a target, a back end or a device model;
+    by default, this machine's GPU if the study measured that model.
+    """
+    winners = Winners(path)
+    for name in problem.keys() - winners.problem_axes:
+        raise KernelsweepError(f"{winners.path}: {unknown('problem axis', name, winners.problem_axes)}")
+    return winners.settings(winners.on(target), problem)
+
+
+class Winners:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path, "best.json") if Path(path).is_dir() else Path(path)
+        try:
+            content = read_json(self.path)
+            self.kernel: str = content["kernel"]
+            self.entries: list[dict[str, Any]] = content["best"]
+            self.problem_axes = {name for entry in self.entries for name in entry["problem"]}
+        except OSError as error:
+            raise KernelsweepError(f"cannot read {self.path}: {error.strerror}") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise KernelsweepError(f"{self.path} is not a study's best.json: {error}") from None
+        if not self.entries:
+            raise KernelsweepError(f"{self.path} holds no winner: see the study's report")
+
+    def on(self, *names: str | None) -> list[dict[str, Any]]:
+        """The entries of one device: that of the first of these `names` that the study has."""
+        entries = self.entries
+        if wanted := list(filter(None, names)):
+            keys = ("target", "device", "backend")
+            found = ([e for e in entries if e.get(key) == name] for name in wanted for key in keys)
+            if not (entries := next(filter(None, found), [])):
+                known = dict.fromkeys(entry[key] for entry in self.entries for key in keys[:2])
+                raise KernelsweepError(f"{self.path}: {unknown('target', wanted[0], known)}")
+        if len(_places(entries)) > 1:
+            here = gpu_names()
+            entries = [entry for entry in entries if entry["device"] in here] or entries
+        if len(places := _places(entries)) > 1:
+            raise KernelsweepError(
+                f"{self.path} has winners for {' and '.join(places)}: name a target or a device"
+            )
+        return entries
+
+    def settings(self, entries: list[dict[str, Any]], problem: Mapping[str, Any]) -> dict[str, Any]:
+        def remoteness(entry: dict[str, Any]) -> tuple[Any, ...]:
+            gaps = [
+                _gap(value, entry["problem"][name])
+                for name, value in problem.items()
+                if name in entry["problem"]
+            ]
+            return (
+                gaps.count(math.inf),
+                sum(gap for gap in gaps if gap < math.inf),
+                not entry.get("focus"),
+                -entry["seconds"],
+            )
+
+        return dict(min(entries, key=remoteness)["settings"])
+
+
+def _places(entries: list[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(f"{entry['target']} ({entry['device']})" for entry in entries))
+
+
+def _gap(wanted: Any, measured: Any) -> float:
+    """In factors between numbers, and between shapes' mean sides. Infinite between other values."""
+    if str(wanted).casefold() == str(measured).casefold():
+        return 0
+    try:
+        one, other = _magnitude(wanted), _magnitude(measured)
+    except ValueError:
+        return math.inf
+    return abs(math.log(one / other)) if one * other > 0 else abs(one - other)
+
+
+def _magnitude(value: Any) -> float:
+    try:
+        return to_float(value)
+    except ValueError:
+        sides = to_ints(value)
+        return float(abs(math.prod(sides)) ** (1 / max(len(sides), 1)))

@@ -1,0 +1,1 @@
+"""The forms of chart that the topics fill, as Altair specifications."""

@@ -1,0 +1,79 @@
+"""What `kernelsweep report` and `kernelsweep compare` do."""
+
+import math
+from pathlib import Path
+
+from kernelsweep.analysis.comparison import REGRESSIONS, compare
+from kernelsweep.analysis.results import Results
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.report import terminal
+from kernelsweep.report.changes import describe
+from kernelsweep.store import dataset
+
+
+def report(path: Path, folder: Path | None) -> None:
+    from kernelsweep.report.findings import tell
+    from kernelsweep.report.outputs import write_answers
+    from kernelsweep.report.page import write_report
+
+    file = _file(path)
+    results, folder = _load(file), folder or file.parent
+    story = tell(results)
+    try:
+        write_answers(results, story, folder)
+        write_report(results, story, folder / "report.html")
+    except OSError as error:
+        raise KernelsweepError(
+            f"cannot write to {folder}: {error.strerror}. Give another folder with -o"
+        ) from None
+    print(*terminal.summary(results.name, story.summary(), folder), sep="\n")
+
+
+def has_regressed(old: Path, new: Path, threshold: str, everything: bool) -> bool:
+    """Prints the comparison of two studies, or of each study in two sets of measurements."""
+    share = _share(threshold)
+    pairs = [(_file(old), _file(new))]
+    if old.is_dir() and not pairs[0][0].exists():
+        pairs = [
+            (file, new / file.parent.name / file.name) for file in sorted(old.glob("*/study.nc"))
+        ] or pairs
+        _require(new)
+    regressed = False
+    for i, (before, after) in enumerate(pairs):
+        print(end="\n" * bool(i))
+        if len(pairs) > 1 and not after.exists():
+            print(f"{before.parent.name}: missing, as there is no {after}")
+            regressed = True
+            continue
+        both = _load(before), _load(after)
+        changes = compare(*both, share)
+        print(*describe(*both, changes, share, everything), sep="\n")
+        regressed |= any(change.verdict in REGRESSIONS for change in changes)
+    return regressed
+
+
+def _share(written: str) -> float:
+    try:
+        number = float(written.strip().removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise KernelsweepError(f"--threshold: expected a share such as 5% or 0.05, not {written!r}")
+    return number / 100 if "%" in written or number >= 1 else number
+
+
+def _file(path: Path) -> Path:
+    return path / "study.nc" if path.is_dir() else path
+
+
+def _require(path: Path) -> None:
+    if not path.exists():
+        raise KernelsweepError(f"there is no {path}")
+
+
+def _load(file: Path) -> Results:
+    _require(file)
+    study = dataset.read(file)
+    if "study" not in study.attrs:
+        raise KernelsweepError(f"{file} holds one job's points: give the study's study.nc")
+    return Results(study)

@@ -1,0 +1,1 @@
+"""Each module turns one part of the analysis into findings and figures."""

@@ -1,0 +1,65 @@
+"""What the answer lacks: failed and pending points, and problems without a winner."""
+
+from collections.abc import Iterator
+
+from kernelsweep.analysis.results import Results
+from kernelsweep.report import words
+from kernelsweep.report.parts import Finding, Rank
+from kernelsweep.variables import USABLE
+
+
+def parts(results: Results) -> Iterator[Finding]:
+    total, pending = len(results.table), results.counts.get("pending", 0)
+    if not results.contests and not results.too_inexact:
+        yield Finding("No point has a usable time, so there is no winner.", Rank.ALARM, "failures")
+    if results.too_inexact:
+        yield Finding(_too_inexact(results), Rank.CAVEAT if results.contests else Rank.ALARM, "points")
+    if pending:
+        verb = "is" if pending == 1 else "are"
+        text = f"{pending:,} of {words.plural(total, 'point')} {verb} not measured yet, so the answer may change."
+        yield Finding(text, Rank.CAVEAT, "failures")
+    if sum(results.counts.get(status, 0) for status in USABLE) + pending < total:
+        yield Finding(
+            _failures(results), Rank.CAVEAT if "wrong" in results.counts else Rank.FURTHER, "failures"
+        )
+    if results.mixes_devices:
+        models = words.listed(words.place(results, contest) for contest in results.focus)
+        yield Finding(
+            f"A target ran on more than one device model, and each has its own winner: {models}.",
+            Rank.CAVEAT,
+            "provenance",
+        )
+
+
+def _too_inexact(results: Results) -> str:
+    first = results.too_inexact[0]
+    errors = [row["error"] for row in first.measured if row["error"] >= 0]
+    least = f"the least is {min(errors):.1e}" if errors else "the kernel has no reference"
+    others = f" The same goes for {words.plural(len(results.too_inexact) - 1, 'other problem')}." * (
+        len(results.too_inexact) > 1
+    )
+    return (
+        f"No variant on {first.target}{words.at(results, first.problem)} is within an error of "
+        f"{results.question.max_error:g}, so there is no winner: {least}.{others}"
+    )
+
+
+def _failures(results: Results) -> str:
+    measured = results.table[results.table.status != "pending"]
+    failed = measured[~measured.status.isin(USABLE)]
+    counts = words.listed(f"{count:,} {status}" for status, count in failed.status.value_counts().items())
+    text = f"{len(failed):,} of {words.plural(len(results.table), 'point')} gave no time ({counts})"
+    # A value that all the failures share, and no other point has.
+    for name in ("target", *results.varying):
+        if len(values := set(failed[name])) == 1 and sum(value in values for value in measured[name]) == len(
+            failed
+        ):
+            text += f": all those with {name}={words.value(*values)}"
+            break
+    status, message = failed.value_counts(["status", "message"]).index[0]
+    opening = words.line(message.strip().partition("\n")[0], 160).rstrip(".")
+    return f"{text}." + (
+        f" The commonest message, of a{'n' * (status[0] in 'io')} {status} point: {opening}."
+        if opening
+        else ""
+    )

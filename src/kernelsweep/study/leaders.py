@@ -1,0 +1,67 @@
+"""Which variants of a problem are so close to the fastest that they must be timed again, side by side."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kernelsweep.study.config import Measure
+from kernelsweep.study.question import Question
+from kernelsweep.study.shards import Point
+from kernelsweep.variables import USABLE
+
+FEWEST_ROUNDS = 5
+
+# How far behind the fastest a variant can fall by bad luck alone: a factor, and seconds.
+_REACH = {"cuda": (1.1, 0.5e-6), "cpu": (2, 0)}
+
+
+class Stored(NamedTuple):
+    """What planning and rematches need of a point's newest record."""
+
+    moment: int  # When it was measured, in microseconds. An addendum names the record by this.
+    status: str
+    device: str
+    backend: str
+    timer: str
+    seconds: float
+    error: float
+    wall_seconds: float
+    rematch_id: str = ""
+    profile: str = ""
+    counter_message: str = ""
+
+
+def rematches_due(
+    variants: list[Point], stored: Mapping[str, Stored], measure: Measure, question: Question
+) -> dict[str, list[Point]]:
+    """For each device model, the leaders among one problem's variants, unless they have met already."""
+    by_device = defaultdict(list)
+    for point in variants:
+        if (record := stored.get(point.id)) and record.status in USABLE and question.admits(record.error):
+            by_device[record.device].append(point)
+    due = {}
+    for device, points in by_device.items():
+        leaders = _leaders(sorted(points, key=lambda p: stored[p.id].seconds), stored, measure, question)
+        met = {stored[point.id].rematch_id for point in leaders}
+        if len(leaders) > 1 and (len(met) > 1 or "" in met):
+            due[device] = leaders
+    return due
+
+
+def _leaders(
+    ranked: list[Point], stored: Mapping[str, Stored], measure: Measure, question: Question
+) -> list[Point]:
+    """As many as are asked for, and as fit in one point's time limit. A close baseline is among them."""
+    fastest = stored[ranked[0].id]
+    factor, slack = _REACH[fastest.backend]
+    close = [point for point in ranked if stored[point.id].seconds <= fastest.seconds * factor + slack]
+    if len(close) > measure.leaders > 2:
+        for i in question.baselines(ranked[0].target, [point.tuning for point in ranked])[:1]:
+            if 2 < i < len(close):
+                close.insert(2, close.pop(i))
+    leaders, cost = [], 0.0
+    for point in close[: measure.leaders]:
+        if not (cost := cost + FEWEST_ROUNDS * stored[point.id].wall_seconds) <= measure.timeout:
+            break
+        leaders.append(point)
+    return leaders
