@@ -34,10 +34,17 @@ def points(shape):
         seconds = (4e-6 + 1e-10 * items) * slowness * rng.lognormal(0, 0.005)
         fields = GPU | {"work_items": items, "work_bytes": 8 * items, "work_flops": 2 * items}
         fields |= {"throughput": items / seconds, "bandwidth": 8 * items / seconds, "registers": 32}
-        fields |= {"error": 1e-6 * rng.lognormal(), "sample_seconds": list(seconds * rng.lognormal(0, 0.01, 20))}
+        fields |= {
+            "error": 1e-6 * rng.lognormal(),
+            "sample_seconds": list(seconds * rng.lognormal(0, 0.01, 20)),
+        }
         if shape[1:2] == (2,):
             fields |= {"rounds": list(seconds * rng.lognormal(0, 0.005, 5))}
-        yield {"size": items} | {f"axis_{i}": 2**value for i, value in enumerate(values)}, seconds, fields
+        yield (
+            {"size": items} | {f"axis_{i}": 32 * (value + 1) for i, value in enumerate(values)},
+            seconds,
+            fields,
+        )
 
 
 def main(folder):
@@ -48,10 +55,15 @@ def main(folder):
         times = []
         for _ in range(3):
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "kernelsweep", "report", file], check=True, capture_output=True)
+            subprocess.run(
+                [sys.executable, "-m", "kernelsweep", "report", file], check=True, capture_output=True
+            )
             times.append(time.perf_counter() - start)
         size, figures = file.with_name("report.html").stat().st_size, len(list(file.parent.glob("*/*.svg")))
-        print(f"{name:<32} {min(times):5.1f} to {max(times):4.1f} s, {size / 1e6:.1f} MB, {figures} figures", flush=True)
+        print(
+            f"{name:<32} {min(times):5.1f} to {max(times):4.1f} s, {size / 1e6:.1f} MB, {figures} figures",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

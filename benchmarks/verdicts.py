@@ -43,7 +43,8 @@ def ties(target, folder):
             tied = sum(bool(contest.ties) for contest in contests)
             seconds = contests[0].best["seconds"]
             print(
-                f"{cache}, {size:>10,} items, {seconds * 1e6:7.1f} µs, {extra:4.0%} more work: {tied} of {len(contests)} tie"
+                f"{cache}, {size:>10,} items, {seconds * 1e6:7.1f} µs, {extra:4.0%} more work: "
+                f"{tied} of {len(contests)} tie"
             )
 
 

@@ -16,9 +16,16 @@ GPU = {"backend": "cuda", "device": "Card", "context_seconds": 0.4, "cache_bytes
 
 def record(point_id, seconds, status="ok", at=0, **fields):
     times = {"seconds": seconds, "seconds_low": seconds * 0.999, "seconds_high": seconds * 1.001}
-    times |= {"sample_seconds": [seconds], "first_call_seconds": seconds, "setup_seconds": 0, "fetch_seconds": 0}
+    times |= {
+        "sample_seconds": [seconds],
+        "first_call_seconds": seconds,
+        "setup_seconds": 0,
+        "fetch_seconds": 0,
+    }
     facts = {"device": "Chip", "backend": "cpu", "cache": "cold", "timer": "host", "host": "n1", "error": 0}
-    known = {"ok": times | facts, "unchecked": times | facts | {"error": None}, "pending": {}}.get(status, facts)
+    known = {"ok": times | facts, "unchecked": times | facts | {"error": None}, "pending": {}}.get(
+        status, facts
+    )
     return {"point_id": point_id, "status": status, "measured_at": 1.8e9 + at} | known | fields
 
 
@@ -28,13 +35,20 @@ def study_of(points, focus=None, name="s", **question):
     records = [record(str(i), seconds, **fields) for i, (_, seconds, fields) in enumerate(points)]
     for each in records:
         if rounds := each.get("rounds"):
-            each |= {"rematch_id": "r", "rematch_round_seconds": rounds, "rematch_seconds": statistics.median(rounds)}
+            each |= {
+                "rematch_id": "r",
+                "rematch_round_seconds": rounds,
+                "rematch_seconds": statistics.median(rounds),
+            }
     addenda = {(each["point_id"], round(each["measured_at"] * 1e6)): each for each in records}
     study = dataset.with_addenda(dataset.from_records(records), addenda)
     study.attrs |= {"study": name, "kernel": "k", "kernel_digest": "0", "focus": json.dumps(focus or {})}
     study.attrs["question"] = json.dumps(question)
     axes = {
-        axis: {"role": "problem" if axis in PROBLEM_AXES else "tuning", "values": [p[0].get(axis) for p in points]}
+        axis: {
+            "role": "problem" if axis in PROBLEM_AXES else "tuning",
+            "values": [p[0].get(axis) for p in points],
+        }
         for axis in dict.fromkeys(axis for point in points for axis in point[0])
     }
     targets = [each.get("target") or ("gpu" if each.get("backend") == "cuda" else "cpu") for each in records]

@@ -3,7 +3,7 @@ import re
 import pytest
 from helpers import ROOT
 
-from kernelsweep.variables import STATUSES, VARIABLES
+from kernelsweep.variables import ADDENDA, STATUSES, VARIABLES
 
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -27,7 +27,7 @@ def test_the_example_kernel_runs(project):
 
 def test_every_variable_and_status_is_described():
     text = (ROOT / "docs/dataset.md").read_text()
-    assert [name for name in (*VARIABLES, *STATUSES) if f"`{name}`" not in text] == []
+    assert [name for name in (*VARIABLES, *ADDENDA, *STATUSES) if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -147,7 +147,9 @@ def compare(
     old: Annotated[Path, typer.Argument(help="A study.nc, its folder, or a tag's folder of studies.")],
     new: Annotated[Path, typer.Argument(help="The same, measured later.")],
     threshold: Annotated[str, typer.Option(help="The least change that counts, as 5% or 0.05.")] = "5%",
-    everything: Annotated[bool, typer.Option("--all", help="List every point, not 20 of each kind.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every point, however many there are.")
+    ] = False,
 ) -> None:
     """Compare two measurements of a study.
 

@@ -86,7 +86,6 @@ COUNTERS = {
     "counter_sectors": Variable("32-byte sectors of global loads and stores"),
     "counter_sectors_per_request": Variable("sectors for one warp's global load or store"),
     "counter_bank_conflicts": Variable("shared-memory bank conflicts"),
-    "counter_shared_wavefronts": Variable("passes through shared memory, conflicts included"),
     "counter_instructions": Variable("instructions issued by warps"),
     "counter_active_lanes": Variable("threads of a warp that take part in an instruction"),
     "counter_message": _text("why counters are missing"),

@@ -39,7 +39,7 @@ def lab(project):
 
 
 def configure(project, variants, other=""):
-    study = f"{{kernel: a, grid: {{variant: {variants}}}, measure: {{cache: warm}}}}"
+    study = f"{{kernel: a, grid: {{variant: {variants}}}, measure: {{cache: warm, leaders: 0}}}}"
     project.write("study.yaml", f"studies: {{s: {study}, {other}}}")
 
 
@@ -136,7 +136,7 @@ def test_a_killed_run_keeps_its_points_and_its_worker_dies(lab):
         time.sleep(0.1)
     else:
         pytest.fail("the worker outlived its job")
-    assert len(index.statuses(lab.folder / "results/s/store")) == 2
+    assert len(index.newest(lab.folder / "results/s/store")) == 2
 
     stall.unlink()
     measured(lab)

@@ -18,9 +18,18 @@ def store_shard(store, name, records):
     shard.finish(path, [Point("", "cpu", {"size": 1}, {})])
 
 
+def saved(folder, points):
+    dataset.write(study_of(points), folder / "study.nc")
+    return dataset.read(folder / "study.nc")
+
+
+def statuses(store):
+    return {point_id: stored.status for point_id, stored in index.newest(store).items()}
+
+
 def manifest(ids):
     axes = {"size": {"role": "problem", "values": list(range(len(ids)))}}
-    named = {"study": "s", "kernel": "k", "kernel_digest": "0", "focus": {}}
+    named = {"study": "s", "kernel": "k", "kernel_digest": "0", "focus": {}, "question": {}, "recipe": {}}
     return named | {"ids": ids, "targets": ["cpu"] * len(ids), "axes": axes}
 
 
@@ -35,7 +44,7 @@ def test_the_newest_record_wins_and_a_missing_one_is_pending(tmp_path):
     np.testing.assert_array_equal(study.stage_map, [np.nan, np.nan, 1])
     assert study.sample_seconds.count("sample").values.tolist() == [1, 0, 3]
     assert np.isnat(study.measured_at.values).tolist() == [False, True, False]
-    assert index.statuses(tmp_path) == {"a": "ok", "b": "ok", "gone": "ok"}
+    assert statuses(tmp_path) == {"a": "ok", "b": "ok", "gone": "ok"}
 
 
 def test_a_killed_jobs_journal_is_read_up_to_its_torn_line(tmp_path):
@@ -43,7 +52,7 @@ def test_a_killed_jobs_journal_is_read_up_to_its_torn_line(tmp_path):
     journal.append(path, record("a", 1))
     journal.append(path, record("b", 2))
     path.write_bytes(path.read_bytes()[:-9])
-    assert index.statuses(tmp_path) == {"a": "ok"}
+    assert statuses(tmp_path) == {"a": "ok"}
     assert aggregate.aggregate(tmp_path, manifest(["a", "b"])).status.values.tolist() == ["ok", "pending"]
 
 
@@ -69,14 +78,14 @@ GAPS = {
 
 def test_every_axis_type_survives(tmp_path):
     axes = AXES | GAPS
-    study = study_of(tmp_path, [({name: values[i] for name, values in axes.items()}, 1) for i in (0, 1)])
+    study = saved(tmp_path, [({name: values[i] for name, values in axes.items()}, 1) for i in (0, 1)])
     assert [study[name].dtype.kind for name in ("whole", "real", "flag")] == ["i", "f", "b"]
     for name, values in axes.items():
         assert repr(dataset.axis_values(study, name)) == repr(values)
 
 
 def test_a_spreadsheet_runs_nothing_from_the_csv(tmp_path):
-    study = study_of(tmp_path, [({"label": "=1+1", "shift": -2}, 1, {"message": "@SUM(A1)\nmore"})])
+    study = saved(tmp_path, [({"label": "=1+1", "shift": -2}, 1, {"message": "@SUM(A1)\nmore"})])
     write_csv(table(study), tmp_path / "points.csv")
     with (tmp_path / "points.csv").open(newline="") as stream:
         (row,) = csv.DictReader(stream)
@@ -84,7 +93,7 @@ def test_a_spreadsheet_runs_nothing_from_the_csv(tmp_path):
 
 
 def test_a_cube_and_its_guards(tmp_path):
-    study = study_of(
+    study = saved(
         tmp_path, [({"size": n, "block": b, "fixed": 1}, n * b) for n, b in [(1, 3), (1, 4), (2, 4)]]
     )
     cube = kernelsweep.cube(kernelsweep.open(tmp_path))
@@ -99,7 +108,7 @@ def test_a_cube_and_its_guards(tmp_path):
 
 def test_points_that_lack_an_axis_have_their_own_place_in_a_cube(tmp_path):
     points = [({"size": n, "block": b}, n * (b or 9)) for n in (1, 2) for b in (3, 4, None)]
-    study = study_of(tmp_path, points)
+    study = saved(tmp_path, points)
     cube = kernelsweep.cube(study)
     np.testing.assert_array_equal(cube.block, [3, 4, np.nan])
     np.testing.assert_array_equal(cube, [[3, 4, 9], [6, 8, 18]])
@@ -111,12 +120,10 @@ def test_a_damaged_shard_is_named(tmp_path):
     store_shard(tmp_path, "job", [record("a", 1)])
     (tmp_path / "job.nc").write_bytes((tmp_path / "job.nc").read_bytes()[:1000])
     with pytest.raises(kernelsweep.KernelsweepError, match=r"cannot read .*job.nc"):
-        index.statuses(tmp_path)
+        statuses(tmp_path)
 
 
 def test_a_later_format_is_refused(tmp_path):
-    dataset.write(
-        study_of(tmp_path, [({"size": 1}, 1)]).assign_attrs(format_version=99), tmp_path / "later.nc"
-    )
+    dataset.write(saved(tmp_path, [({"size": 1}, 1)]).assign_attrs(format_version=99), tmp_path / "later.nc")
     with pytest.raises(kernelsweep.KernelsweepError, match="upgrade"):
         kernelsweep.open(tmp_path / "later.nc")

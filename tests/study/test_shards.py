@@ -1,6 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from synthetic import record
 
+from kernelsweep.store.index import summarise
 from kernelsweep.study.plan import pending
 from kernelsweep.study.shards import SHARD_POINTS, Point, allocate, pack
 
@@ -36,6 +38,7 @@ def test_axes_set_the_allocation():
 def test_what_a_retry_measures():
     points = [point(name) for name in "abcd"]
     stored = {"a": "ok", "b": "unchecked", "c": "timeout"}
+    stored = {key: summarise(record(key, 1, status)) for key, status in stored.items()}
     chosen = {
         retry: "".join(p.id for p in pending(points, stored, retry)) for retry in (None, "failed", "all")
     }

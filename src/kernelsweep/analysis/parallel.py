@@ -149,4 +149,4 @@ def scaling_table(results: Results, found: list[Series]) -> pd.DataFrame:
     )
     points = results.table[["target", "device", *axes, "seconds", "seconds_low", "seconds_high"]]
     points = points.iloc[[step.row.position for _, _, step in steps]].reset_index(drop=True)
-    return figures.join(points, rsuffix="_axis")
+    return figures.join(points.rename(columns={name: f"{name}_axis" for name in figures}))

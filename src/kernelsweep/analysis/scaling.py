@@ -41,8 +41,7 @@ class Curve:
         return costs
 
     def passes(self, contest: Contest) -> bool:
-        same = (contest.target, contest.device) == (self.first.target, self.first.device)
-        return same and self.held.items() <= contest.problem.items()
+        return self.contests.get(contest.problem[self.axis]) is contest  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -58,16 +57,22 @@ class BreakEven:
 
 
 def curves(results: Results, axis: str) -> list[Curve]:
-    """Those with several points. An axis that grows with the allocation has none: that is weak scaling."""
-    sources = results.question.derived_from
-    if axis in ALLOCATING or set(sources.get(axis, ())) & set(ALLOCATING) & set(results.varying):
-        return []
+    """Those with several points. Sizes that were given other allocations are no curve, but weak scaling."""
+    sources, allocating = (
+        results.question.derived_from,
+        [name for name in ALLOCATING if name in results.varying],
+    )
     held_axes = [name for name in results.problem_axes if name != axis and axis not in sources.get(name, ())]
     groups: dict[tuple[Any, ...], dict[Any, Contest]] = {}
     for contest in results.contests:
         if is_number(x := contest.problem[axis]) and x > 0:  # type: ignore[operator]
             held = tuple([contest.problem[name] for name in held_axes])
-            groups.setdefault((held, contest.target, contest.device), {})[x] = contest
+            allocations = (
+                frozenset(tuple([row[name] for name in allocating]) for row in contest.planned)
+                if allocating
+                else None
+            )
+            groups.setdefault((held, contest.target, contest.device, allocations), {})[x] = contest
     return [
         Curve(axis, dict(zip(held_axes, key[0], strict=True)), dict(sorted(group.items())))
         for key, group in groups.items()

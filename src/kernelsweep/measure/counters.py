@@ -4,12 +4,14 @@ import csv
 import math
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,6 @@ _METRICS = {
     "sectors": tuple(f"l1tex__t_sectors_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")),
     "requests": tuple(f"l1tex__t_requests_pipe_lsu_mem_global_op_{op}.sum" for op in ("ld", "st")),
     "conflicts": ("l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum",),
-    "wavefronts": ("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",),
     "instructions": ("smsp__inst_executed.sum",),
     "lanes": ("smsp__thread_inst_executed.sum",),
 }
@@ -80,7 +81,8 @@ def profile(shard: Shard, point: Point, device: str) -> dict[str, Any]:
 def parse(lines: list[str]) -> dict[str, Any]:
     """From ncu's CSV, which has a row for each launch and metric."""
     values, launches = defaultdict(list), set()
-    for row in csv.DictReader(line for line in lines if line.startswith('"')):
+    table = dropwhile(lambda line: not line.startswith('"ID",'), lines)
+    for row in csv.DictReader(line for line in table if re.match(r'"(ID|\d+)",', line)):
         launches.add(row["ID"])
         text = (row.get("Metric Value") or "n/a").replace(",", "")
         values[row["Metric Name"]].append(math.nan if text == "n/a" else float(text))
@@ -100,7 +102,6 @@ def parse(lines: list[str]) -> dict[str, Any]:
         "counter_dram_bytes": total["dram"],
         "counter_sectors": total["sectors"],
         "counter_bank_conflicts": total["conflicts"],
-        "counter_shared_wavefronts": total["wavefronts"],
         "counter_instructions": total["instructions"],
     }
 

@@ -11,7 +11,7 @@ from kernelsweep.report import words
 
 _ALWAYS_COUNTED = ("slower", "faster", "same", "unclear")
 _HEADINGS = {"broken": "no longer ok", "fixed": "ok again", "never ok": "ok in neither"}
-_MOST_LISTED = 20
+_MOST_LISTED, _FEW_LISTED = 50, 3
 
 
 def describe(
@@ -33,7 +33,9 @@ def describe(
         ordered = sorted(
             groups[verdict], key=lambda change: -abs(math.log(change.ratio)) if change.ratio > 0 else 0
         )
-        shown = ordered if everything else ordered[:_MOST_LISTED]
+        shown = (
+            ordered if everything else ordered[: _FEW_LISTED if verdict in ("same", "new") else _MOST_LISTED]
+        )
         yield f"\n  {_HEADINGS.get(verdict, verdict).capitalize()}:"
         yield from (f"    {_line(old, new, change)}" for change in shown)
         if len(shown) < len(ordered):

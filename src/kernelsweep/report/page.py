@@ -4,14 +4,13 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
-import vl_convert
 import yaml
 from markupsafe import Markup
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.files import write_text
 from kernelsweep.report import tables, words
-from kernelsweep.report.figures import VEGA_LITE, specification, write_svgs
+from kernelsweep.report.figures import bundling, specification, write_svgs
 from kernelsweep.report.findings import Story
 from kernelsweep.report.render import render
 
@@ -20,8 +19,10 @@ _LONGEST_CONFIG = 200_000
 
 
 def write_report(results: Results, story: Story, path: Path) -> None:
-    specifications = {figure.name: specification(figure) for figure in story.figures}
-    drawn = write_svgs(specifications, path.parent / "figures")
+    with bundling() as script:
+        specifications = {figure.name: specification(figure) for figure in story.figures}
+        drawn = write_svgs(specifications, path.parent / "figures")
+        vega = Markup(script()) if drawn else ""
     recipe = json.loads(results.attributes.get("recipe", "{}"))
     # The config was read as text, and reads back the same without quotes.
     config = (
@@ -39,7 +40,7 @@ def write_report(results: Results, story: Story, path: Path) -> None:
         words=words,
         svgs={name: Markup(svg) for name, svg in drawn.items()},  # Vega has escaped the text in them.
         specifications=specifications,
-        vega=Markup(vl_convert.javascript_bundle(vl_version=VEGA_LITE)) if drawn else "",
+        vega=vega,
         most_winners=MOST_WINNERS,
         points=tables.points(results),
         failures=failures,

@@ -54,11 +54,7 @@ def percent(share: float) -> str:
 
 def size(number: float) -> str:
     """A value between those of an axis."""
-    return (
-        f"{number:.2g}"
-        if not 0.01 <= abs(number) < 1e9
-        else figure(float(f"{number:.2g}")).removesuffix(".0")
-    )
+    return f"{float(f'{number:.2g}'):,.10g}" if 0.01 <= abs(number) < 1e9 else f"{number:.2g}"
 
 
 def listed(items: Iterable[str], most: int = 4) -> str:
@@ -83,7 +79,7 @@ def value(given: Value) -> str:
     return (
         "none"
         if given is None
-        else f"{given:.6g}"
+        else f"{given:.12g}"
         if type(given) is float
         else line(str(given), _LONGEST_VALUE)
     )
@@ -100,8 +96,9 @@ def variant(results: Results, row: Row) -> str:
     )
 
 
-def settings(row: Row, axes: Iterable[str]) -> str:
-    return ", ".join(f"{name}={value(row[name])}" for name in axes)
+def settings(row: Row, axes: Iterable[str], most: int = 5) -> str:
+    named = [f"{name}={value(row[name])}" for name in axes]
+    return ", ".join(named) if len(named) <= most else listed(named, most - 1)
 
 
 def point(results: Results, row: Row) -> str:

@@ -112,7 +112,8 @@ def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:
     """An axis in its declared type, with None where a point does not have it."""
     python = _TYPES[dataset[name].attrs["type"]]
     return [
-        None if value == "" or value != value else python(value) for value in dataset[name].values.tolist()
+        None if value in ("", _NOT_SET) or value != value else python(value)
+        for value in dataset[name].values.tolist()
     ]
 
 

@@ -77,7 +77,7 @@ def plot(
     across, up = x.encode(alt.X, "x", xs), y.encode(alt.Y, "y", ys, headroom=2.5)
     present = list(dict.fromkeys(dot.group for dot in dots))
     groups = [f"{group} " for group in present]
-    paint = colour(groups, [colours[group] for group in present] if colours else COLOURS)
+    paint = colour(groups, [colours[group] for group in present] if colours else COLOURS, size[0])
     paint = paint if legend else paint.legend(None)
     shape = alt.Shape(
         "group:N", title=None, scale=alt.Scale(domain=groups, range=_SHAPES), legend=paint["legend"]

@@ -106,9 +106,9 @@ def distinct(texts: Iterable[str], width: int = 50) -> list[str]:
     return labels
 
 
-def colour(groups: list[str], colours: list[str] = COLOURS) -> alt.Color:
+def colour(groups: list[str], colours: list[str] = COLOURS, width: int = WIDTH) -> alt.Color:
     """For the field `group`."""
-    wide = sum(map(len, groups)) + 6 * len(groups) > 110
+    wide = sum(map(len, groups)) + 6 * len(groups) > width / 6.5
     legend = alt.Legend(orient="top", direction="vertical" if wide else "horizontal", labelLimit=WIDTH)
     scale = alt.Scale(domain=groups, range=colours[: len(groups)])
     return alt.Color("group:N", title=None, scale=scale, legend=legend if groups != [" "] else None)

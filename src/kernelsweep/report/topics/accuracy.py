@@ -32,8 +32,8 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
         axes, rank = results.differing([fastest, exact]), Rank.ACCURACY
         text = (
             f"{len(kept):,} variants trade time for error, from {words.settings(fastest, axes)} (error "
-            f"{fastest['error']:.1e}) to {words.settings(exact, axes)} (error {exact['error']:.1e}), which takes "
-            f"{words.times(exact.time / fastest.time)} as long"
+            f"{fastest['error']:.1e}) to {words.settings(exact, axes)} (error {exact['error']:.1e}), "
+            f"which takes {words.times(exact.time / fastest.time)} as long"
         )
     if contest.rows and contest.best is not contest.measured[0]:
         cost, rank = words.times(contest.best.time / contest.measured[0].time), Rank.ACCURACY

@@ -37,7 +37,8 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
             if len(changed) > 1 or effect.rows[1] is not effect.worst or not i:
                 text = (
                     f"the best without {words.settings(contest.best, [effect.axis])} has "
-                    f"{words.settings(second, changed)}, and takes {words.times(second.time / contest.best.time)} as long"
+                    f"{words.settings(second, changed)}, "
+                    f"and takes {words.times(second.time / contest.best.time)} as long"
                 )
                 yield Finding(words.on(results, contest, text), Rank.DETAIL if i else Rank.FURTHER, name)
     caption = f"The best time that can be had with each value{words.at(results, contest.problem)}."

@@ -15,8 +15,7 @@ def parts(results: Results) -> Iterator[Finding]:
     if results.too_inexact:
         yield Finding(_too_inexact(results), Rank.CAVEAT if results.contests else Rank.ALARM, "points")
     if pending:
-        verb = "is" if pending == 1 else "are"
-        text = f"{pending:,} of {words.plural(total, 'point')} {verb} not measured yet, so the answer may change."
+        text = f"{pending:,} of {words.plural(total, 'point')} still to be measured: the answer may change."
         yield Finding(text, Rank.CAVEAT, "failures")
     if sum(results.counts.get(status, 0) for status in USABLE) + pending < total:
         yield Finding(

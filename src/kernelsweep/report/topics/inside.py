@@ -39,8 +39,9 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
         clocks = [row["sm_clock"] for row in contest.rows]
         fastest = "the fastest among them" if best in throttled else "but not the fastest"
         text = (
-            f"{len(throttled):,} of {words.plural(len(contest.rows), 'variant')} ran with clocks held down by "
-            f"{throttled[0]['throttling']}, {fastest}. Clocks were {min(clocks):,.0f} to {max(clocks):,.0f} MHz"
+            f"{len(throttled):,} of {words.plural(len(contest.rows), 'variant')} ran with clocks held "
+            f"down by {throttled[0]['throttling']}, {fastest}. "
+            f"Clocks were {min(clocks):,.0f} to {max(clocks):,.0f} MHz"
         )
         rank = Rank.FURTHER if best in throttled else Rank.DETAIL
         yield Finding(words.on(results, contest, text), rank, f"leaders-{number}")

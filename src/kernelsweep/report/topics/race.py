@@ -56,11 +56,9 @@ def _race(results: Results, one: Contest, other: Contest) -> str:
         f"With set-up and transfers, which are {share} of its time, it is {whole}."
     )
     if one.on_gpu and not other.on_gpu:
-        context, first = (
-            words.seconds(ours["context_seconds"]),
-            _against(*map(from_cold_start, (ours, theirs))),
-        )
-        text += f" On a process's first call, with {context} for the CUDA context, it is {first}, compilation aside."
+        context = words.seconds(ours["context_seconds"])
+        first = _against(from_cold_start(ours), from_cold_start(theirs))
+        text += f" On a first call, with {context} for the CUDA context and compilation aside, it is {first}."
     return text
 
 

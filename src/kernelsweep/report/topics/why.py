@@ -47,7 +47,7 @@ _EVIDENCE: dict[str, tuple[str, Callable[[float], str]]] = {
 }
 _PHRASES = {
     "spills": "it spills registers ({slow} a thread against {fast})",
-    "local array": "it keeps an array in local memory although nothing spills ({slow} a thread against {fast})",
+    "local array": "an array is in local memory although nothing spills ({slow} a thread against {fast})",
     "local memory": "it uses local memory ({slow} a thread against {fast})",
     "few blocks": "its blocks do not fill the device ({slow} waves against {fast})",
     "occupancy": "its occupancy is lower ({slow} against {fast})",
@@ -66,8 +66,11 @@ _PHRASES = {
 
 
 def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
-    name, pairs = f"why-{number}", contrasts(results, contest)
+    pairs = contrasts(results, contest)
     rows, ranks = contrasted(contest, pairs), iter((Rank.CAUSE, Rank.FURTHER))
+    profiling = results.question.counters and contest.on_gpu
+    drawn = (pairs or profiling) and len(_evidence(results, rows)) > 1
+    name = f"why-{number}" if drawn else f"leaders-{number}"
     for pair in pairs:
         if found := causes(pair, results.stages):
             reasons = words.listed(_phrase(pair, cause) for cause in found[:_MOST_CAUSES])
@@ -77,16 +80,14 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
             text, rank = f"{_gap(results, pair)}. No measurement here accounts for that{hint}", Rank.DETAIL
         yield Finding(words.on(results, contest, text), rank, name)
 
-    profiling = results.question.counters and contest.on_gpu
     if profiling and (lacking := [row for row in rows if not row["counter_instructions"] >= 0]):
         reason = next(
             (row["counter_message"] for row in lacking if row["counter_message"]), "they were not read"
         )
         some = "" if len(lacking) == len(rows) else f" for {len(lacking)} of {len(rows)} variants"
-        anchor = name if pairs or len(_evidence(results, rows)) > 1 else "provenance"
         text = f"counters are missing{some}: {words.line(reason).rstrip('.')}"
-        yield Finding(words.on(results, contest, text), Rank.CAUSE, anchor)
-    if pairs or (profiling and len(_evidence(results, rows)) > 1):
+        yield Finding(words.on(results, contest, text), Rank.CAUSE, name)
+    if drawn:
         caption = f"The variants that the findings contrast{words.at(results, contest.problem)}."
         title = f"The evidence on {words.place(results, contest)}"
         yield Figure(name, title, caption, partial(_chart, results, contest, rows))

@@ -24,7 +24,7 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     yield Finding(_sentence(results, contest), Rank.WINNER, name)
     caption = (
         f"The fastest variants{words.at(results, contest.problem)}. Leaders that were timed again are placed "
-        "by those rounds, and tie where their error bars overlap. The others have their median's 95% interval."
+        "by those rounds, and tie where their error bars overlap. The others have their 95% interval."
     )
     yield Figure(
         name, f"The leaders on {words.place(results, contest)}", caption, partial(_chart, results, contest)

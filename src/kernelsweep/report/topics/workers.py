@@ -68,7 +68,8 @@ def _sentence(results: Results, each: Series) -> str:
     text = (
         f"{each.kind.capitalize()} scaling on {_label(results, each)}: going from {first.count} to "
         f"{last.count} {each.axis} gives {gain} where {words.times(last.ideal)} is ideal, an efficiency of "
-        f"{last.efficiency:.0%}. The same work then costs {words.times(1 / last.efficiency)} the {_hours(each)}."
+        f"{last.efficiency:.0%}. "
+        f"The same work then costs {words.times(1 / last.efficiency)} the {_hours(each)}."
     )
     failing = next((i for i, step in enumerate(each.steps) if step.efficiency < _EFFICIENT), 0)
     if failing > 1:
