@@ -20,10 +20,8 @@ def why(slow, counters=COUNTED):
     """The reason given for a variant that takes 2 ms in place of 1."""
     usual = USUAL | counters
     text = told([({"way": "fast"}, 1e-3, usual), ({"way": "slow"}, 2e-3, usual | slow)])
-    (line,) = [
-        line for line in text.splitlines() if line.startswith("way=slow takes 2.00× as long as way=fast")
-    ]
-    return line.partition("way=fast")[2]
+    (line,) = [line for line in text.splitlines() if "as long as way=fast" in line or "accounts for" in line]
+    return line.removeprefix("way=slow takes 2.00× as long as way=fast")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +68,7 @@ def test_the_one_measurement_that_differs_is_the_cause(slow, reason):
     ],
 )
 def test_a_difference_that_cannot_account_for_the_gap_is_no_cause(slow):
-    assert why(slow).startswith(". No measurement here accounts for that")
+    assert why(slow).startswith("No measurement here accounts for the time of way=slow (2.00×)")
 
 
 def test_at_the_ceiling_the_bytes_are_the_cause_and_not_the_occupancy():

@@ -24,12 +24,9 @@ def tuning(**fields):
 
 def test_the_axes_are_told_by_what_they_cost():
     text = told(tuning(), defaults=DEFAULTS)
-    assert (
-        "layout=soa, block=256, label=a, in 1.00 ms." in text
-    assert "It is 3.00× as fast as the default (layout=aos, block=64)"
-        in text
-    )
-    assert "with the other axes at their best, layout=aos takes 2.00× as long and block=32 2.00×" in text
+    assert "layout=soa, block=256, label=a, in 1.00 ms." in text
+    assert "It is 3.00× as fast as the default (layout=aos, block=64)" in text
+    assert "at their best, layout=aos takes 2.00× as long and block=32 takes 2.00×" in text
     assert "No difference comes from label, within 2." in text
     assert "The best without layout=soa has layout=aos, and takes 2.00× as long" in text
     assert "block has a minimum at 256, and is about as good from 128 to 256; 32 takes 2.00× as long" in text
@@ -38,7 +35,7 @@ def test_the_axes_are_told_by_what_they_cost():
 @pytest.mark.parametrize(
     ("times", "expected"),
     [
-        ([4, 2, 1, 1, 1], "has a knee at 4, above which it gains no more"),
+        ([4, 2, 1, 1, 1], "has a knee at 4, above which it gains little"),
         ([1, 1, 1, 2, 4], "has a knee at 4, above which it loses"),
         ([5, 4, 3, 2, 1], "is best at 16, the largest value tried"),
     ],

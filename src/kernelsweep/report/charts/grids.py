@@ -22,9 +22,10 @@ class Cell:
 
 
 def heat_map(
-    cells: list[Cell], columns: list[str], rows: list[str], titles: tuple[str | None, str | None], legend: str
+    cells: list[Cell], columns: list[str], rows: list[str], axes: tuple[str, str] | None = None
 ) -> Any:
-    """`cells` name their column and row by position."""
+    """`cells` name their column and row by position. Without the names of two `axes`, it is a shaded table."""
+    titles = axes or (None, None)
     width = min(WIDTH // len(columns), max(84, 7 * min(max(map(len, columns)), 22)))
     across, down = distinct(columns, max(width // 6, 9)), distinct(rows)
     # At least up to 1.5, so that noise stays pale.
@@ -34,7 +35,7 @@ def heat_map(
         | {
             "column": across[cell.column],
             "row": down[cell.row],
-            "dark": math.log(cell.ratio) > 0.5 * math.log(top),
+            "dark": math.log(cell.ratio) > 0.62 * math.log(top),
         }
         for cell in cells
     ]
@@ -43,13 +44,19 @@ def heat_map(
         "labelLimit": 340,
         "ticks": False,
         "domain": False,
-        "labelPadding": 5,
     }
+    # A label's further lines go downwards, so it starts higher by their height.
+    lift = 0 if axes else 13 * max(column.count("\n") for column in across)
     base = chart_of(values).encode(
         x=alt.X(
-            "column:N", title=titles[0], scale=alt.Scale(domain=across), axis=alt.Axis(labelAngle=0, **bare)
+            "column:N",
+            title=titles[0],
+            scale=alt.Scale(domain=across),
+            axis=alt.Axis(labelAngle=0, labelPadding=5 + lift, orient="bottom" if axes else "top", **bare),
         ),
-        y=alt.Y("row:N", title=titles[1], scale=alt.Scale(domain=down), axis=alt.Axis(**bare)),
+        y=alt.Y(
+            "row:N", title=titles[1], scale=alt.Scale(domain=down), axis=alt.Axis(labelPadding=5, **bare)
+        ),
         tooltip=TOOLTIP,
     )
     # One hue, from light to dark: it reads without colour vision, and in grey.
@@ -59,7 +66,9 @@ def heat_map(
     key = alt.Legend(
         values=[1, math.sqrt(top), top], labelExpr="format(datum.value, ',.3~r') + '×'", gradientLength=60
     )
-    paint = alt.Color("ratio:Q", title=legend.split("\n"), scale=scale, legend=key)
+    paint = alt.Color(
+        "ratio:Q", title=["time over", "the fastest's"], scale=scale, legend=key if axes else None
+    )
     ink = alt.when(alt.datum.dark).then(alt.value("white")).otherwise(alt.value("black"))
     layers = base.mark_rect(stroke="white").encode(color=paint) + base.mark_text().encode(
         text="text:N", color=ink

@@ -38,7 +38,7 @@ class Scale:
             room = max((high / low) ** 0.04, 1.02)
             low, high = low / room, high * room**headroom
         else:
-            room = (high - low) * 0.04 or abs(high) * 0.04 or 1
+            room = 0.04 * (high - (low if self.ticks_at_values else min(low, 0)) or abs(high) or 1)
             low, high = low - room if self.ticks_at_values or low < 0 else 0, max(high, 0) + room * headroom
         if self.ticks_at_values and len(found) <= 3 * _MOST_TICKS:
             ticks = found[:: -(-len(found) // (_MOST_TICKS + 4))]

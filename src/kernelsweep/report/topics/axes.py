@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from kernelsweep.analysis.contest import Contest
-from kernelsweep.analysis.effects import Effect, effects, elsewhere, plainest
+from kernelsweep.analysis.effects import Effect, effects, elsewhere
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.ties import is_tie
@@ -32,7 +32,7 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     yield Finding(words.on(results, contest, _worth(contest, found, axes)), Rank.AXES, name)
     for i, effect in enumerate(found[:3] if len(found) > 1 else ()):  # With one axis, it is the runner-up.
         if effect.rows[1] in effect.losers:
-            second = plainest(contest, effect.rows[1], effect.axis, axes)
+            second = effect.rows[1]
             changed = results.differing([contest.best, second])
             if len(changed) > 1 or effect.rows[1] is not effect.worst or not i:
                 text = (
@@ -45,11 +45,10 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     title = f"Each axis on {words.place(results, contest)}"
     yield Figure(name, title, caption, partial(_bars, results, contest, found))
 
-    tracks = [track for effect in found if (track := _track(effect))]
+    tracks = [track for effect in found if (track := _track(effect)) and _valley(track)]
     for track in tracks[:_MOST_TRACKS]:
         name, title = f"along-{track.axis}-{number}", f"Along {track.axis} on {words.where(results, contest)}"
-        if sentence := _valley(track):
-            yield Finding(words.on(results, contest, sentence), Rank.FURTHER, name)
+        yield Finding(words.on(results, contest, _valley(track)), Rank.FURTHER, name)
         caption = f"The best variant at each {track.axis}, with its median's 95% interval."
         yield Figure(name, title, caption, partial(_line, results, track))
     yield from pairs.parts(results, contest, number, [effect.axis for effect in found])
@@ -61,7 +60,9 @@ def _worth(contest: Contest, found: list[Effect], axes: list[str]) -> str:
     if mattering:
         first, *others = mattering[:3]
         costs = [f"{words.settings(first.worst, [first.axis])} takes {words.times(first.ratio)} as long"]
-        costs += [f"{words.settings(each.worst, [each.axis])} {words.times(each.ratio)}" for each in others]
+        costs += [
+            f"{words.settings(each.worst, [each.axis])} takes {words.times(each.ratio)}" for each in others
+        ]
         verdict = "matters most: with the other axes at their best," if len(found) > 1 else "matters:"
         sentences.append(f"{first.axis} {verdict} {words.listed(costs)}")
     if rest := mattering[3:]:
@@ -104,7 +105,7 @@ def _valley(track: Track) -> str:
     elif low == high:
         shape = f"is best at {best}, the {'largest' if found.best == last else 'smallest'} value tried"
     elif found.high == last:
-        shape = f"has a knee at {low}, above which it gains no more"
+        shape = f"has a knee at {low}, above which it gains little"
     else:
         shape = f"has a knee at {high}, above which it loses"
     costs = words.listed(f"{x} takes {words.times(ratio)} as long" for x, ratio in ends.items())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from kernelsweep.analysis.causes import Contrast, from_compiler
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.registers import Departure, departures, placement
 from kernelsweep.analysis.results import Results
@@ -20,7 +21,8 @@ _PLACEMENTS = dict(zip(("registers", "local array", "spills"), COLOURS, strict=F
 
 def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     best, place = contest.best, words.where(results, contest)
-    if found := departures(contest, results.tuning_axes)[:_MOST_BARS]:
+    found = departures(contest, results.tuning_axes)[:_MOST_BARS]
+    if any(any(from_compiler(Contrast(each.row, each.clean))) for each in found):
         caption = "Variants that use local memory, with those that do not and are one axis away."
         title = f"Registers and local memory on {words.place(results, contest)}"
         yield Figure(f"registers-{number}", title, caption, partial(_registers, results, found))

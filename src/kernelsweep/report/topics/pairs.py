@@ -95,4 +95,4 @@ def _chart(results: Results, contests: list[Contest], across: str, down: str) ->
                 text = words.seconds(row["seconds"]) if absolute else words.times(ratio)
                 cells.append(Cell(i, j, ratio, text, words.point(results, row), dots.measured(row)))
     labels = [list(map(words.value, values)) for values in (columns, rows)]
-    return heat_map(cells, labels[0], labels[1], (across, down), "time over\nthe fastest's")
+    return heat_map(cells, labels[0], labels[1], (across, down))

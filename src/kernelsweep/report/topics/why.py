@@ -13,6 +13,7 @@ from kernelsweep.analysis.rows import Row
 from kernelsweep.report import words
 from kernelsweep.report.charts.grids import Cell, heat_map
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
+from kernelsweep.report.topics.winner import baseline_name
 from kernelsweep.variables import STAGE_PREFIX
 
 _MOST_CAUSES = 3
@@ -71,15 +72,19 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     profiling = results.question.counters and contest.on_gpu
     drawn = (pairs or profiling) and len(_evidence(results, rows)) > 1
     name = f"why-{number}" if drawn else f"leaders-{number}"
-    for pair in pairs:
-        if found := causes(pair, results.stages):
-            reasons = words.listed(_phrase(pair, cause) for cause in found[:_MOST_CAUSES])
-            text, rank = f"{_gap(results, pair)}: {reasons}", next(ranks, Rank.DETAIL)
-        else:
-            hint = "; measure.counters may show why" * (contest.on_gpu and not results.question.counters)
-            text, rank = f"{_gap(results, pair)}. No measurement here accounts for that{hint}", Rank.DETAIL
-        yield Finding(words.on(results, contest, text), rank, name)
-
+    explained = {pair: causes(pair, results.stages) for pair in pairs}
+    for pair in filter(explained.get, pairs):
+        reasons = words.listed(_phrase(pair, cause) for cause in explained[pair][:_MOST_CAUSES])
+        text = f"{_gap(results, contest, pair)}: {reasons}"
+        yield Finding(words.on(results, contest, text), next(ranks, Rank.DETAIL), name)
+    if rest := [pair for pair in pairs if not explained[pair]]:
+        gaps = words.listed(f"{_sides(results, contest, p)[0]} ({words.times(p.ratio)})" for p in rest)
+        hint = "; measure.counters may" * (contest.on_gpu and not profiling)
+        yield Finding(
+            words.on(results, contest, f"no measurement here accounts for the time of {gaps}{hint}"),
+            Rank.DETAIL,
+            name,
+        )
     if profiling and (lacking := [row for row in rows if not row["counter_instructions"] >= 0]):
         reason = next(
             (row["counter_message"] for row in lacking if row["counter_message"]), "they were not read"
@@ -89,14 +94,22 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
         yield Finding(words.on(results, contest, text), Rank.CAUSE, name)
     if drawn:
         caption = f"The variants that the findings contrast{words.at(results, contest.problem)}."
+        caption += " The darker a cell, the more it differs from the fastest variant's."
         title = f"The evidence on {words.place(results, contest)}"
         yield Figure(name, title, caption, partial(_chart, results, contest, rows))
 
 
-def _gap(results: Results, pair: Contrast) -> str:
+def _sides(results: Results, contest: Contest, pair: Contrast) -> list[str]:
     axes = results.differing([pair.slow, pair.fast])
-    slow, fast = (words.settings(row, axes) for row in (pair.slow, pair.fast))
-    return f"{slow} takes {words.times(pair.ratio)} as long as {fast}"
+    if pair == (contest.baseline, contest.best) and len(axes) > 1:
+        return [f"the {baseline_name(contest)}", "the fastest variant"]
+    return [words.settings(row, axes) for row in pair]
+
+
+def _gap(results: Results, contest: Contest, pair: Contrast) -> str:
+    slow, fast = _sides(results, contest, pair)
+    alone = len(results.differing([*pair])) == 1 < len(results.differing(contest.rows))
+    return f"{'with all else equal, ' * alone}{slow} takes {words.times(pair.ratio)} as long as {fast}"
 
 
 def _describe(variable: str) -> tuple[str, Callable[[float], str]]:
@@ -127,4 +140,4 @@ def _chart(results: Results, contest: Contest, rows: list[Row]) -> Any:
                 cells.append(Cell(i, j, apart, show(own), words.point(results, row), f"{label}: {show(own)}"))
     columns = [words.settings(row, results.differing([row, best])) or "the fastest variant" for row in rows]
     labels = [_describe(variable)[0] for variable in variables]
-    return heat_map(cells, columns, labels, (None, None), "apart from the\nfastest, up to 10×")
+    return heat_map(cells, columns, labels)

@@ -47,12 +47,12 @@ def _sentence(results: Results, contest: Contest) -> str:
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
 
-def _baseline_name(contest: Contest) -> str:
+def baseline_name(contest: Contest) -> str:
     return "baseline" if contest.question.named_baseline(contest.target) else "default"
 
 
 def _gain(results: Results, contest: Contest) -> str:
-    best, baseline, kind = contest.best, contest.baseline, _baseline_name(contest)
+    best, baseline, kind = contest.best, contest.baseline, baseline_name(contest)
     if kind == "default" and set(results.differing(contest.planned)) <= set(ALLOCATING):
         return ""
     if baseline is best:
@@ -105,7 +105,10 @@ def interval(row: Row, best: Row) -> dict[str, float]:
 
 def _chart(results: Results, contest: Contest) -> Any:
     best, baseline = contest.best, contest.baseline if contest.gain else None
-    shown = list(dict.fromkeys([*contest.rows[:_SHOWN], *([baseline] if baseline else [])]))
+    shown = contest.rows[:_SHOWN]
+    # A baseline far behind would squeeze the leaders together.
+    if baseline and baseline not in shown and baseline.time / best.time <= (shown[-1].time / best.time) ** 3:
+        shown.append(baseline)
     axes = results.differing(shown)
     entries = []
     for row in shown:
@@ -114,7 +117,7 @@ def _chart(results: Results, contest: Contest) -> Any:
         label = words.settings(row, own) or ("the fastest" if axes else "the only variant")
         gap = f"{ratio - 1:+.1%}" if ratio < 1.1 else words.times(ratio)
         text = words.seconds(row["seconds"]) if row is best else gap
-        text += f", the {_baseline_name(contest)}" if row is baseline and len(shown) > 1 else ""
+        text += f", the {baseline_name(contest)}" if row is baseline and len(shown) > 1 else ""
         group = "fastest" if row is best else "tie" if is_tie(best, row) else "slower"
         bar = interval(row, best)
         entries.append(Entry(label, ratio, text, group, words.point(results, row), bar["low"], bar["high"]))
