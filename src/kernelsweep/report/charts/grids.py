@@ -24,7 +24,7 @@ class Cell:
 def heat_map(
     cells: list[Cell], columns: list[str], rows: list[str], axes: tuple[str, str] | None = None
 ) -> Any:
-    """`cells` name their column and row by position. Without the names of two `axes`, it is a shaded table."""
+    """`cells` name their column and row by position. Without two `axes`, it is a shaded table."""
     titles = axes or (None, None)
     width = min(WIDTH // len(columns), max(84, 7 * min(max(map(len, columns)), 22)))
     across, down = distinct(columns, max(width // 6, 9)), distinct(rows)

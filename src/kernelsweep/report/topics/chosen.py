@@ -17,6 +17,7 @@ from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots
 
 _MOST_BARS = 40
+_PREFIXED = ("s", "B", "B/s", "/s")  # The ticks show these.
 
 
 def parts(results: Results) -> Iterator[Part]:
@@ -56,8 +57,8 @@ def _series(results: Results, x: str, y: str, by: list[str]) -> dict[str, list[R
 def _chart(results: Results, series: dict[str, list[Row]], x: str, y: str) -> Any:
     described = results.dataset[y].attrs
     unit = {"1": "", "1/s": "/s"}.get(described["units"], words.value(described["units"]))
-    label = partial(words.quantity, unit=unit) if unit in ("s", "B", "B/s", "/s") else "{:.3g}".format
-    title = described["long_name"] + (f" ({unit})" if unit else "")
+    label = partial(words.quantity, unit=unit) if unit in _PREFIXED else "{:.3g}".format
+    title = described["long_name"] + (f" ({unit})" if unit and unit not in _PREFIXED else "")
     values = [row[y] for rows in series.values() for row in rows]
     scale = Scale(title, label, log=max(values) > 20 * min(values) > 0)
     if all(is_number(row[x]) for rows in series.values() for row in rows):
