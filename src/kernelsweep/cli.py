@@ -137,6 +137,9 @@ def report(
     ] = None,
 ) -> None:
     """Draw a study's report and state its findings, from its dataset alone."""
+    from kernelsweep.report import bundle
+
+    bundle.start()
     from kernelsweep.report import commands
 
     commands.report(study, output)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.files import read_json, write_json, write_text
+from kernelsweep.report import bundle
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
 
@@ -49,6 +50,7 @@ def aggregate(root: str, study: str, cores: str) -> None:
 
 
 def report(root: str, study: str) -> None:
+    bundle.start()
     from kernelsweep.analysis.results import Results
     from kernelsweep.report.findings import tell
     from kernelsweep.report.page import write_report

@@ -9,8 +9,8 @@ from markupsafe import Markup
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.files import write_text
-from kernelsweep.report import tables, words
-from kernelsweep.report.figures import bundling, specification, write_svgs
+from kernelsweep.report import bundle, tables, words
+from kernelsweep.report.figures import specification, write_svgs
 from kernelsweep.report.findings import Story
 from kernelsweep.report.render import render
 
@@ -19,10 +19,8 @@ _LONGEST_CONFIG = 200_000
 
 
 def write_report(results: Results, story: Story, path: Path) -> None:
-    with bundling() as script:
-        specifications = {figure.name: specification(figure) for figure in story.figures}
-        drawn = write_svgs(specifications, path.parent / "figures")
-        vega = Markup(script()) if drawn else ""
+    specifications = {figure.name: specification(figure) for figure in story.figures}
+    drawn = write_svgs(specifications, path.parent / "figures")
     recipe = json.loads(results.attributes.get("recipe", "{}"))
     # The config was read as text, and reads back the same without quotes.
     config = (
@@ -40,7 +38,7 @@ def write_report(results: Results, story: Story, path: Path) -> None:
         words=words,
         svgs={name: Markup(svg) for name, svg in drawn.items()},  # Vega has escaped the text in them.
         specifications=specifications,
-        vega=vega,
+        vega=Markup(bundle.script()) if drawn else "",
         most_winners=MOST_WINNERS,
         points=tables.points(results),
         failures=failures,
