@@ -160,12 +160,7 @@ def compare(
     """
     from kernelsweep.report import commands
 
-    try:
-        regressed = commands.has_regressed(old, new, threshold, everything)
-    except KernelsweepError as error:
-        print(f"error: {error}", file=sys.stderr)
-        raise typer.Exit(2) from None
-    raise typer.Exit(int(regressed))
+    raise typer.Exit(commands.compare_paths(old, new, threshold, everything))
 
 
 def main() -> None:

@@ -58,6 +58,7 @@ VARIABLES = {
     "launch_waves": Variable("blocks of the largest launch, over those that the device runs at once"),
     "backend": _text("cuda or cpu"),
     "device": _text("device model"),
+    "cpu_cores": Variable("cores that a CPU point could use on each node"),
     "host": _text("host name"),
     "measured_at": Variable("when the point was measured, in UTC", kind="time"),
     "sm_clock": Variable("multiprocessor clock after sampling", "MHz"),

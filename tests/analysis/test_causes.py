@@ -115,3 +115,8 @@ def test_which_ceiling_binds(work, expected):
 
 def test_without_declared_work_there_is_no_roofline():
     assert told([({}, 1, GPU)]) == "Fastest on gpu (Card): the only variant, in 1.00 s."
+
+
+def test_several_gpus_have_several_ceilings():
+    text = told([({"gpus": n}, 1 / n, GPU | {"work_bytes": 0.8e12}) for n in (1, 4)])
+    assert "80% of the measured read ceiling (4.00 TB/s over 4 devices)" in text

@@ -54,6 +54,16 @@ def test_an_axis_that_the_kernel_gained_is_compared_at_its_default():
         verdicts([({"a": 1}, 1)], new)
 
 
+def test_a_new_default_is_compared_with_the_old_one():
+    old, new = (
+        results_of(
+            [({"a": a, "pad": pad}, 1 + a * pad, {"at": pad}) for a in (0, 1)], defaults={"cpu": {"pad": pad}}
+        )
+        for pad in (0, 1)
+    )
+    assert [change.verdict for change in compare(old, new, 0.05)] == ["same", "slower"]
+
+
 def test_what_cannot_be_compared_is_refused():
     same = results_of([({"a": 1}, 1)])
     with pytest.raises(KernelsweepError, match="the same measurements"):
@@ -95,6 +105,10 @@ def test_the_command(project):
         )
     save("monday/t/study.nc", 1, at=0)
     assert "t: missing" in run("monday", "tuesday", "--threshold", "10%", code=1)
+    save("tuesday/t/study.nc", 1, at=0)
+    assert (
+        "error: t: OLD and NEW hold" in (output := run("monday", "tuesday", code=1)) and "1 slower" in output
+    )
     assert "the same measurements" in run("monday/s", "monday/s", code=2)
     assert "expected a share" in run("monday", "tuesday", "--threshold", "much", code=2)
     assert "there is no friday" in run("monday", "friday", code=2)

@@ -12,20 +12,20 @@ SIZES = 2.0 ** np.arange(8, 27)
 def test_a_pure_power_has_no_knee_and_its_interval_holds_the_exponent(exponent):
     rng = np.random.default_rng(0)
     fits = [fit(SIZES, noisy(SIZES**exponent, rng, 0.02, len(SIZES)), 0.02) for _ in range(60)]
-    assert np.mean([abs(power.exponent - exponent) <= power.reach for power, _ in fits]) >= 0.93
-    assert sum(bool(knees) for _, knees in fits) <= 1
-    assert np.median([power.reach for power, _ in fits]) < 0.01
+    assert np.mean([abs(power.exponent - exponent) <= power.reach for power, *_ in fits]) >= 0.93
+    assert sum(bool(knees) for _, knees, _ in fits) <= 1
+    assert np.median([power.reach for power, *_ in fits]) < 0.01
 
 
 @pytest.mark.parametrize("sizes", [SIZES, SIZES[::2], np.geomspace(2**8, 2**26, 5000)])
 def test_a_fixed_cost_makes_one_knee(sizes):
-    power, (knee,) = fit(sizes, 1 + sizes / 1e5, 0.005)
+    power, (knee,), _ = fit(sizes, 1 + sizes / 1e5, 0.005)
     assert knee.at == pytest.approx(1e5, rel=0.4)
     assert (knee.before.exponent, power.exponent) == pytest.approx((0, 1), abs=0.04)
 
 
 def test_a_cache_makes_a_step_and_a_stray_point_makes_nothing():
-    power, (knee,) = fit(SIZES, SIZES * np.where(SIZES > 2**18, 3, 1), 0.005)
+    power, (knee,), _ = fit(SIZES, SIZES * np.where(SIZES > 2**18, 3, 1), 0.005)
     assert (knee.bends, knee.step, power.exponent) == (False, pytest.approx(3), pytest.approx(1))
     assert 2**18 < knee.at < 2**19
     assert fit(SIZES, SIZES * np.where(SIZES == 2**18, 1.6, 1), 0.005)[1] == []
@@ -131,3 +131,44 @@ def test_a_full_grid_holds_both_kinds():
         *[("strong", 3)] * 3,
         *[("weak", 2), ("weak", 2), ("weak", 3)],
     ]
+
+
+def test_work_that_follows_the_count_is_weak_scaling_without_derive():
+    (found,) = series(results_of([({"threads": n}, 1, {"work_items": 100 * n}) for n in (1, 2, 4)]))
+    assert (found.kind, found.steps[-1].efficiency) == ("weak", 1)
+
+
+def test_undeclared_work_is_assumed_only_for_a_problem_that_grows():
+    derived = {"derived_from": {"size": ["threads"]}}
+    assert series(results_of([({"size": 64 // n, "threads": n}, 1 / n) for n in (1, 2, 4)], **derived)) == []
+    points = [({"size": n, "threads": n}, 1, {"work_items": 8 - 2 * n}) for n in (1, 2, 4)]
+    assert "so it is taken to grow as the threads do" in told(points, **derived)
+
+
+def test_core_hours_count_the_cores_of_every_node():
+    (found,) = series(results_of([({"nodes": n}, 3600 / n, {"cpu_cores": 64}) for n in (1, 2)]))
+    assert [step.device_hours for step in found.steps] == [64, 64]
+
+
+def test_a_winner_that_fails_at_the_last_size_makes_no_new_power():
+    points = [({"size": 2**p, "way": "slow"}, 20 * 2**p) for p in range(8)]
+    points += [
+        ({"size": 2**p, "way": "fast"}, 2**p, {"status": "invalid"} if p == 7 else {}) for p in range(8)
+    ]
+    assert "to the power 1.00" in (text := told(points))
+    assert (
+        "The time at 128 is 20.0× above that line. At 128, the variant that wins beside it does not" in text
+    )
+
+
+def test_a_lead_within_the_noise_is_level_and_the_fastest_target_meets_the_others():
+    speeds = {"old": [1.001, 1.001, 1.001, 5], "slow": [9] * 4, "new": [1] * 4}
+    points = [
+        ({"size": n + 1}, t, GPU | {"target": name})
+        for name, own in speeds.items()
+        for n, t in enumerate(own)
+    ]
+    assert "new with old: for the kernel alone, new leads from size=4, and is level below" in (
+        text := told(points)
+    )
+    assert "new with slow" in text

@@ -83,7 +83,8 @@ def test_300_identical_variants_with_3_percent_of_noise_show_nothing(seed):
 
 def test_a_tie_without_a_rematch_says_so():
     points = [({"a": 1}, 1, {"rematch_message": "its job ran on Other"}), ({"a": 2}, 1.01)]
-    assert "were not timed side by side: its job ran on Other" in told(points)
+    assert "They were not timed side by side" in told(points)
+    assert "Timing the leaders on cpu again was called off, as its job ran on Other" in told(points)
 
 
 def test_a_gpu_timers_step_is_no_difference():

@@ -135,3 +135,27 @@ def test_no_variant_within_max_error_means_no_winner():
 
 def test_rounding_is_no_trade():
     assert "error" not in told([({"a": a}, a, GPU | {"error": 1e-15 / a**3}) for a in (1, 2, 3)])
+
+
+def test_a_winner_that_is_wrong_elsewhere_does_not_serve_there():
+    points = [
+        ({"size": n, "a": a}, a, {"status": "wrong"} if n < 3 and a == 1 else {})
+        for n in (1, 2, 3, 4)
+        for a in (1, 2)
+    ]
+    assert "win or tie in 2 of 4 problems. They do not count in 2: at size=1 they are wrong" in told(points)
+
+
+def test_a_focus_without_a_winner_is_not_replaced_in_silence():
+    points = [({"size": 10}, 1), ({"size": 99}, 1, {"status": "timeout"})]
+    assert "The focus, size=99, has no winner on cpu" in told(points, focus={"size": 99})
+
+
+def test_a_count_of_threads_is_not_called_a_default():
+    points = [({"threads": n, "a": a}, a / n) for n in (1, 16) for a in (1, 2)]
+    assert "Apart from threads, those values are" in told(points, defaults={"cpu": {"a": 1, "threads": None}})
+
+
+def test_a_number_among_texts_stays_a_number():
+    (entry,) = winners(results_of([({"chunk": 4}, 1), ({"chunk": "auto"}, 2)]))["best"]
+    assert entry["settings"] == {"chunk": 4}

@@ -56,3 +56,11 @@ def test_slips_are_named(folder):
     ]:
         with pytest.raises(kernelsweep.KernelsweepError, match=message):
             kernelsweep.best(path, **axes)
+
+
+def test_a_problem_that_no_variant_solved_exactly_enough_has_no_settings(tmp_path):
+    points = [({"size": n, "a": 1}, 1, {"error": n * 1e-9}) for n in (100, 1000)]
+    write_json(tmp_path / "best.json", winners(results_of(points, max_error=5e-7)))
+    assert kernelsweep.best(tmp_path, size=120) == {"a": 1}
+    with pytest.raises(kernelsweep.KernelsweepError, match="no variant was within max_error"):
+        kernelsweep.best(tmp_path, size=900)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -75,9 +76,11 @@ def test_leaders_meet_across_runs_and_the_winner_can_be_loaded(project):
 def test_a_leader_that_dies_costs_only_the_rematch(project):
     configure(project, "{milliseconds: [6, 6.01]}")
     project.write("flaky", "")
-    assert "not timed side by side: a leader's status was crashed" in project.run("datasets")
+    assert re.search(r"called off, as milliseconds=6.0\d* had the status crashed", project.run("datasets"))
     assert project.dataset().status.values.tolist() == ["ok", "ok"]
     assert "Nothing to be done" in project.run("datasets")
+    (project.folder / "flaky").unlink()
+    assert "Timed again side by side" in project.run("datasets", "--config", "retry=failed")
 
 
 def test_a_problem_that_fills_several_jobs_has_its_rematch_after_them(project):

@@ -7,8 +7,9 @@ from typing import Literal
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.rows import Row
-from kernelsweep.analysis.ties import TIMER_STEP, spread
+from kernelsweep.analysis.ties import TIMER_STEP, WIDEST_MARGIN, spread
 from kernelsweep.errors import KernelsweepError
+from kernelsweep.study.axes import Value
 from kernelsweep.variables import USABLE
 
 Verdict = Literal["slower", "broken", "missing", "faster", "fixed", "unclear", "same", "new", "never ok"]
@@ -32,11 +33,8 @@ class Change:
 
 def compare(old: Results, new: Results, threshold: float) -> list[Change]:
     """`threshold` is the share of the time by which a point must change in order to count."""
-    axes = [
-        name
-        for name in (*old.problem_axes, *old.tuning_axes)
-        if name in (*new.problem_axes, *new.tuning_axes)
-    ]
+    shared = {*new.problem_axes, *new.tuning_axes} - retuned(old, new).keys()
+    axes = [name for name in (*old.problem_axes, *old.tuning_axes) if name in shared]
     before, after = _by_key(old, axes, "OLD"), _by_key(new, axes, "NEW")
     pairs = [(before.get(key), after.get(key)) for key in before | after]
     both = [(a, b) for a, b in pairs if a and b and "pending" not in (a["status"], b["status"])]
@@ -55,6 +53,22 @@ def compare(old: Results, new: Results, threshold: float) -> list[Change]:
         reason = next((change.note for change in changes if change.note), "OLD has no measured point")
         raise KernelsweepError(f"no point can be compared: {reason}")
     return changes
+
+
+def retuned(old: Results, new: Results) -> dict[str, tuple[Value, Value]]:
+    """The axes that both studies leave at their default, where the kernel has changed that."""
+
+    def left_alone(results: Results, name: str) -> bool:
+        defaults = results.question.defaults
+        return all(row.get(name) == defaults.get(row["target"], {}).get(name) for row in results.rows)
+
+    changed = {
+        name: (before, after)
+        for target, defaults in old.question.defaults.items()
+        for name, before in defaults.items()
+        if (after := new.question.defaults.get(target, {}).get(name, before)) != before
+    }
+    return {name: pair for name, pair in changed.items() if left_alone(old, name) and left_alone(new, name)}
 
 
 def _by_key(results: Results, axes: list[str], label: str) -> dict[tuple[str, ...], Row]:
@@ -120,8 +134,8 @@ def _timed(old: Row, new: Row, threshold: float) -> Verdict:
     gap, limit = math.log(slower["seconds"] / faster["seconds"]), math.log1p(threshold)
     if gap <= limit:
         return "same" if gap + math.hypot(spread(faster)[0], spread(slower)[1]) <= limit else "unclear"
-    timer = math.log1p(2 * TIMER_STEP / faster["seconds"]) if old["backend"] == "cuda" else 0
+    timer = math.log1p(TIMER_STEP / faster["seconds"]) if old["backend"] == "cuda" else 0
     noise = max(_SURE * math.hypot(old.noise, new.noise), timer)
-    if gap <= spread(faster)[1] + spread(slower)[0] + noise:
+    if gap <= min(math.hypot(spread(faster)[1], spread(slower)[0], noise), max(WIDEST_MARGIN, limit)):
         return "unclear"
     return "slower" if slower is new else "faster"

@@ -1,6 +1,5 @@
 """Strong and weak scaling over `threads`, `gpus` or `nodes`."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,12 +10,14 @@ import pandas as pd
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.effects import best_with
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.roofline import devices
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.tracks import is_number
 from kernelsweep.study.axes import ALLOCATING, Value
 
 _SAME_SHARE = 1.1  # Sizes are rounded, so a worker's share of them is only nearly constant.
 
+Kind = Literal["strong", "weak"]
 Entry = tuple[int, Row, Contest]  # A count, and the best variant with it.
 
 
@@ -35,7 +36,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Series:
-    kind: Literal["strong", "weak"]
+    kind: Kind
     axis: str
     contest: Contest  # That of the first step.
     held: dict[str, Value]  # The other axes that set the allocation.
@@ -53,18 +54,12 @@ def series(results: Results) -> list[Series]:
                 if type(count) is int:
                     groups[contest.target, contest.device, *held].append((count, row, contest))
         for (_, _, *held), entries in groups.items():
-            kinds: dict[Literal["strong", "weak"], Iterator[list[Entry]]] = {
-                "strong": _strong(results, axis, entries),
-                "weak": _weak(results, axis, entries),
-            }
-            for kind, chains in kinds.items():
-                for chain in chains:
-                    if len({count for count, _, _ in chain}) == len(chain) > 1:
-                        chain.sort(key=lambda entry: entry[0])
-                        steps = [_step(kind, chain[0], entry) for entry in chain]
-                        found.append(
-                            Series(kind, axis, chain[0][2], dict(zip(others, held, strict=True)), steps)
-                        )
+            for chain in _chains(results, axis, entries):
+                chain.sort(key=lambda entry: entry[0])
+                if len({count for count, _, _ in chain}) == len(chain) > 1 and (work := _work(axis, chain)):
+                    kind: Kind = "strong" if work[-1] == 1 else "weak"
+                    steps = [_step(chain[0], *pair) for pair in zip(chain, work, strict=True)]
+                    found.append(Series(kind, axis, chain[0][2], dict(zip(others, held, strict=True)), steps))
     return found
 
 
@@ -76,20 +71,12 @@ def _holding(results: Results, entries: list[Entry], free: set[str]) -> Iterator
     return iter(groups.values())
 
 
-def _strong(results: Results, axis: str, entries: list[Entry]) -> Iterator[list[Entry]]:
-    return _holding(results, entries, {axis})
-
-
-def _weak(results: Results, axis: str, entries: list[Entry]) -> Iterator[list[Entry]]:
-    """Problems that `derive` grows with the count, or else those whose work is in proportion to it."""
-    grown = {name for name in results.problem_axes if axis in results.question.derived_from.get(name, ())}
-    if grown:
-        yield from (
-            chain for chain in _holding(results, entries, {axis, *grown}) if len({e[2] for e in chain}) > 1
-        )
-        return
+def _chains(results: Results, axis: str, entries: list[Entry]) -> Iterator[list[Entry]]:
+    """One problem with what `derive` makes of it; then problems whose work is in proportion to the count."""
+    derived = {name for name in results.problem_axes if axis in results.question.derived_from.get(name, ())}
+    yield from _holding(results, entries, {axis, *derived})
     size = next((name for name in results.scaling_axes if name != axis), None)
-    if size is None:
+    if derived or size is None:
         return
 
     def share(entry: Entry) -> float:
@@ -97,24 +84,38 @@ def _weak(results: Results, axis: str, entries: list[Entry]) -> Iterator[list[En
         return float((row["work_items"] if row["work_items"] > 0 else row[size]) / count)
 
     for group in _holding(results, [e for e in entries if is_number(e[1][size])], {axis, size}):
-        chain: list[Entry] = []
+        chains: list[list[Entry]] = []
         for entry in sorted(group, key=share):
-            if chain and share(entry) > _SAME_SHARE * share(chain[0]):
-                yield chain
-                chain = []
-            chain.append(entry)
-        yield chain
+            if not chains or share(entry) > _SAME_SHARE * share(chains[-1][0]):
+                chains.append([])
+            chains[-1].append(entry)
+        yield from (chain for chain in chains if len({row[size] for _, row, _ in chain}) > 1)
 
 
-def _step(kind: str, first: Entry, entry: Entry) -> Step:
+def _work(axis: str, chain: list[Entry]) -> list[float]:
+    """Each step's work over the first's. Nothing where it neither stays nor grows.
+
+    Without declared work, a problem whose numbers all grow is taken to grow as the count does.
+    """
+    items = [row["work_items"] for _, row, _ in chain]
+    if all(amount > 0 for amount in items):
+        if max(items) <= _SAME_SHARE * min(items):
+            return [1] * len(chain)
+        return [amount / items[0] for amount in items] if items == sorted(items) else []
+    columns = [[each.problem[name] for _, _, each in chain] for name in chain[0][2].problem if name != axis]
+    changing: list[list[Any]] = [column for column in columns if len(set(column)) > 1]
+    if not changing:
+        return [1] * len(chain)
+    grows = all(all(map(is_number, column)) and column == sorted(column) for column in changing)
+    return [count / chain[0][0] for count, _, _ in chain] if grows else []
+
+
+def _step(first: Entry, entry: Entry, work: float) -> Step:
     (least, base, _), (count, row, _) = first, entry
-    work = 1.0
-    if kind == "weak":
-        work = row["work_items"] / base["work_items"] if base["work_items"] > 0 else count / least
-    each_node = row.get("gpus" if row["backend"] == "cuda" else "threads")
-    devices = math.prod(number or 1 for number in (each_node, row.get("nodes")))
+    cores = row.get("threads") or (row["cpu_cores"] if row["cpu_cores"] > 0 else 1)
+    held = devices(row) * (1 if row["backend"] == "cuda" else cores)
     return Step(
-        count, row, count / least, work * base["seconds"] / row["seconds"], devices * row["seconds"] / 3600
+        count, row, count / least, work * base["seconds"] / row["seconds"], held * row["seconds"] / 3600
     )
 
 
@@ -123,29 +124,10 @@ def scaling_table(results: Results, found: list[Series]) -> pd.DataFrame:
     axes = [name for name in (*results.problem_axes, *results.tuning_axes) if name in results.varying]
     steps = [(number, each, step) for number, each in enumerate(found, 1) for step in each.steps]
     figures = pd.DataFrame(
-        [
-            (
-                n,
-                each.kind,
-                each.axis,
-                step.count,
-                step.speedup,
-                step.ideal,
-                step.efficiency,
-                step.device_hours,
-            )
-            for n, each, step in steps
-        ],
-        columns=[
-            "series",
-            "scaling",
-            "over",
-            "count",
-            "speedup",
-            "ideal_speedup",
-            "efficiency",
-            "device_hours",
-        ],
+        {"series": number, "scaling": each.kind, "over": each.axis, "count": step.count}
+        | {"speedup": step.speedup, "ideal_speedup": step.ideal}
+        | {"efficiency": step.efficiency, "device_hours": step.device_hours}
+        for number, each, step in steps
     )
     points = results.table[["target", "device", *axes, "seconds", "seconds_low", "seconds_high"]]
     points = points.iloc[[step.row.position for _, _, step in steps]].reset_index(drop=True)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,16 +46,25 @@ class Knee:
         return self.after(self.at) / self.before(self.at)
 
 
-def fit(xs: ArrayLike, seconds: ArrayLike, noise: float) -> tuple[Power, list[Knee]]:
-    """The power that the largest values follow, and the knees before it. `xs` rise, and are at least two."""
+class Law(NamedTuple):
+    power: Power  # That which the largest values follow.
+    knees: list[Knee]
+    stray: float | None  # The last time over the power's, if that one point leaves it.
+
+
+def fit(xs: ArrayLike, seconds: ArrayLike, noise: float) -> Law:
+    """`xs` rise, and are at least two."""
     x, y = _thinned(np.log(np.asarray(xs, float)), np.log(np.asarray(seconds, float)))
     pieces = _pieces(x, y, max(noise, _SMOOTH))
+    # One point off a straight run may be the start of a new power, or a failure or a stall.
+    strays = len(pieces) > 1 and pieces[-1][1] - pieces[-1][0] == 1 and pieces[-2][1] - pieces[-2][0] >= 3
+    pieces = pieces[:-1] if strays else pieces
     # A short piece between two others is the way from one to the next, or a stray point.
     short = [j - i < 3 or x[j] - x[i] < (x[-1] - x[0]) / 5 for i, j in pieces]
     kept = [piece for n, piece in enumerate(pieces) if not short[n] or n in (0, len(pieces) - 1)]
     powers = [_power(x[i : j + 1], y[i : j + 1], noise) for i, j in kept]
     knees = [knee for pair in pairwise(powers) if (knee := _knee(*pair, noise))]
-    return powers[-1], knees
+    return Law(powers[-1], knees, math.exp(y[-1]) / powers[-1](math.exp(x[-1])) if strays else None)
 
 
 def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ import xarray as xr
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.rows import Columns, Row
 from kernelsweep.analysis.ties import weigh
-from kernelsweep.store.dataset import as_stored, axis_names, complete
+from kernelsweep.store.dataset import as_stored, axis_names, complete, declared_values
 from kernelsweep.store.table import table
 from kernelsweep.study.axes import Value
 from kernelsweep.study.question import Question
@@ -32,6 +32,9 @@ class Results:
         asked = Question(**json.loads(study.attrs.get("question", "{}")))
         defaults = {target: as_stored(study, values) for target, values in asked.defaults.items()}
         self.question = replace(asked, baseline=as_stored(study, asked.baseline), defaults=defaults)
+
+        self.wanted = as_stored(study, json.loads(study.attrs["focus"]))
+        self._declared = {name: declared_values(study, name) for name in axis_names(study)}
 
         columns = Columns(self.table)
         self.rows = [Row(columns, i) for i in range(len(self.table))]
@@ -105,7 +108,7 @@ class Results:
     @cached_property
     def focus(self) -> list[Contest]:
         """Each device's contest for the problem that the study names, or else for its largest."""
-        wanted = as_stored(self.dataset, json.loads(self.attributes["focus"])).items()
+        wanted = self.wanted.items()
         # Problems that every device has come first, so that the devices can be compared.
         shared = Counter(tuple(contest.problem.values()) for contest in self.contests)
 
@@ -136,7 +139,13 @@ class Results:
         values = {
             name: row[name] if name in self.tuning_axes else None for name in (*self.tuning_axes, *defaults)
         }
-        return {name: value for name, value in values.items() if (value, defaults.get(name)) != (None, None)}
+        return self.typed(
+            {n: value for n, value in values.items() if (value, defaults.get(n)) != (None, None)}
+        )
+
+    def typed(self, values: dict[str, Value]) -> dict[str, Value]:
+        """With the numbers that an axis of mixed types holds as text."""
+        return {name: self._declared.get(name, {}).get(value, value) for name, value in values.items()}
 
     def held(self, contest: Contest, free: list[str]) -> dict[str, Value]:
         """The contest's problem, without these axes and those that are derived from them."""

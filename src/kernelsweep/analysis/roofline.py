@@ -27,9 +27,19 @@ class Roof:
         return self.memory_share if self.by_memory else self.compute_share
 
 
+def devices(row: Row) -> int:
+    """The GPUs, or the nodes' CPUs, that a point was given."""
+    return int((row.get("gpus") or 1) * (row.get("nodes") or 1))
+
+
+def ceiling(row: Row, name: str) -> float:
+    """Of all its devices together."""
+    return float(row[f"ceiling_{name}"] * devices(row))
+
+
 def roof(row: Row) -> Roof:
     memory = "copy" if row["ceiling_copy"] > row["ceiling_read"] else "read"
     precision = row["work_precision"] if row["work_precision"] == "float64" else "float32"
-    moving, computing = row[f"ceiling_{memory}"], row[f"ceiling_{precision}"]
+    moving, computing = (ceiling(row, name) for name in (memory, precision))
     moved, computed = (row[name] / row["seconds"] or math.nan for name in ("work_bytes", "work_flops"))
     return Roof(memory, moving, moved / moving, precision, computing, computed / computing)

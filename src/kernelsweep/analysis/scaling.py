@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from kernelsweep.analysis.contest import SET_UP_NOISE, Contest, end_to_end
@@ -36,9 +37,21 @@ class Curve:
             row = contest.best_end_to_end
             least = min(least, end_to_end(row) - row["seconds"])
             costs[x] = row["seconds"] + (
-                least if self.track.law[0].exponent > 0 else end_to_end(row) - row["seconds"]
+                least if self.track.law.power.exponent > 0 else end_to_end(row) - row["seconds"]
             )
         return costs
+
+    def dropouts(self, axes: list[str]) -> list[float]:
+        """The values at which a neighbour's winner gave no time, or was too inexact."""
+
+        def lost(winner: Contest, contest: Contest) -> bool:
+            same = [row for row in contest.planned if all(row[name] == winner.best[name] for name in axes)]
+            return bool(same) and same[0] not in contest.rows
+
+        found = set()
+        for (x, here), (after, there) in pairwise(self.contests.items()):
+            found |= {at for at, pair in ((after, (here, there)), (x, (there, here))) if lost(*pair)}
+        return sorted(found)
 
     def passes(self, contest: Contest) -> bool:
         return self.contests.get(contest.problem[self.axis]) is contest  # type: ignore[arg-type]
@@ -46,11 +59,11 @@ class Curve:
 
 @dataclass(frozen=True)
 class BreakEven:
-    """`at` is where the last lead is taken for good. None: it is held throughout."""
+    """`at` is where the last lead is taken for good. None: the other never had one."""
 
     leader: Curve | None  # None: no size tells the two apart.
     at: float | None
-    low: float
+    low: float | None  # Where the lead becomes clear, if the two are level below.
     high: float
     speedup: float  # At `high`, the largest size that tells the two apart.
     level_after: bool  # Whether there are larger sizes.
@@ -58,10 +71,8 @@ class BreakEven:
 
 def curves(results: Results, axis: str) -> list[Curve]:
     """Those with several points. Sizes that were given other allocations are no curve, but weak scaling."""
-    sources, allocating = (
-        results.question.derived_from,
-        [name for name in ALLOCATING if name in results.varying],
-    )
+    sources = results.question.derived_from
+    allocating = [name for name in ALLOCATING if name in results.varying]
     held_axes = [name for name in results.problem_axes if name != axis and axis not in sources.get(name, ())]
     groups: dict[tuple[Any, ...], dict[Any, Contest]] = {}
     for contest in results.contests:
@@ -92,17 +103,18 @@ def break_even(one: Curve, other: Curve, transfers: bool) -> BreakEven | None:
         leads = [math.log(theirs["seconds"] / ours["seconds"]) for ours, theirs in pairs]
         clear = [i for i, pair in enumerate(pairs) if not is_tie(*pair)]
     if not clear:
-        return BreakEven(None, None, sizes[0], sizes[-1], 1, True)
+        return BreakEven(None, None, None, sizes[-1], 1, True)
     last = clear[-1]
     sign, at = math.copysign(1, leads[last]), None
-    if behind := [i for i in range(last) if sign * leads[i] <= 0]:
+    behind = [i for i in range(last) if sign * leads[i] <= 0]
+    if set(behind) & set(clear):
         # Between the two sizes around the crossing, both times are taken as powers of the size.
         i = behind[-1]
         at = sizes[i] * (sizes[i + 1] / sizes[i]) ** (leads[i] / (leads[i] - leads[i + 1]))
     return BreakEven(
         one if sign > 0 else other,
         at,
-        sizes[0],
+        sizes[clear[0]] if clear[0] else None,
         sizes[last],
         math.exp(abs(leads[last])),
         last < len(sizes) - 1,

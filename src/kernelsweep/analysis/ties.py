@@ -11,12 +11,12 @@ from kernelsweep.analysis.rows import Row
 from kernelsweep.measure.rematch import judge
 
 TIMER_STEP = 0.25e-6  # A GPU's timers are no more accurate than this.
+WIDEST_MARGIN = math.log(2)  # No noise is believed to double a time.
 
 # From one set-up to the next: the least that is believed, and what is assumed where no rematch shows it.
 _LEAST_NOISE = {"cuda": 0.003, "cpu": 0.01}
 _ASSUMED_NOISE = {"cuda": 0.005, "cpu": 0.02}
 _FALSE_ALARMS = 0.02
-_WIDEST_MARGIN = math.log(2)
 _LONE_SAMPLE = 0.25  # Stands in for the interval that one sample lacks.
 
 
@@ -32,7 +32,7 @@ def weigh(contests: list[list[Row]], rounds: np.ndarray) -> None:
         backend = rows[0]["backend"]
         # A few rounds can be quiet by chance, so no contest counts as quieter than its device.
         noise = max(noise or 0, usual.get(rows[0]["device"], _ASSUMED_NOISE[backend]), _LEAST_NOISE[backend])
-        margin = min(math.sqrt(2) * noise * _quantile(len(rows)), _WIDEST_MARGIN)
+        margin = min(math.sqrt(2) * noise * _quantile(len(rows)), WIDEST_MARGIN)
         for row in rows:
             row.noise, row.margin = noise, margin
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from kernelsweep.analysis.powers import Knee, Power, fit
+from kernelsweep.analysis.powers import Law, fit
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.ties import resolution, spread
 
@@ -40,7 +40,7 @@ class Track:
     rows: dict[float, Row]  # In rising order.
 
     @cached_property
-    def law(self) -> tuple[Power, list[Knee]]:
+    def law(self) -> Law:
         noise = statistics.median(math.hypot(row.noise, max(spread(row)) / 2) for row in self.rows.values())
         return fit(list(self.rows), [row["seconds"] for row in self.rows.values()], noise)
 

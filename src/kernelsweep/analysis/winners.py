@@ -15,16 +15,22 @@ def winners(results: Results) -> dict[str, Any]:
         "kernel": results.attributes["kernel"],
         "max_error": results.question.max_error,
         "best": [_entry(results, contest) for contest in results.contests],
+        "too_inexact": [_place(results, contest) for contest in results.too_inexact],
+    }
+
+
+def _place(results: Results, contest: Contest) -> dict[str, Any]:
+    return {
+        "problem": results.typed(contest.problem),
+        "target": contest.target,
+        "backend": contest.measured[0]["backend"],
+        "device": contest.device,
     }
 
 
 def _entry(results: Results, contest: Contest) -> dict[str, Any]:
     best, gain = contest.best, contest.gain
-    return {
-        "problem": contest.problem,
-        "target": contest.target,
-        "backend": best["backend"],
-        "device": contest.device,
+    return _place(results, contest) | {
         "focus": contest in results.focus,
         "settings": results.settings(best),
         "status": best["status"],

@@ -53,7 +53,8 @@ class Cpu(Device):
 
     def facts(self) -> dict[str, Any]:
         inner = list(_caches(sorted(own_cores())[: self.threads]).items())[:-1]
-        return super().facts() | {f"l{level}_cache_bytes": size for level, size in inner if level <= 2}
+        caches = {f"l{level}_cache_bytes": size for level, size in inner if level <= 2}
+        return super().facts() | caches | {"cpu_cores": self.threads}
 
     @cached_property
     def _eviction(self) -> list[np.ndarray]:

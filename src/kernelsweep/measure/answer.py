@@ -87,7 +87,8 @@ def answer_of(
 def _backend(target: str, winners: Winners | None) -> str:
     known = {"gpu": "cuda", "cpu": "cpu"}
     for entry in winners.entries if winners else ():
-        known |= {entry[key]: entry["backend"] for key in ("target", "device") if "backend" in entry}
+        if entry.backend:
+            known |= dict.fromkeys((entry.target, entry.device), entry.backend)
     if target not in known and DEFAULT_CONFIG.exists():
         known |= {name: own.backend for name, own in parse(Document.read(DEFAULT_CONFIG)).targets.items()}
     if target not in known:

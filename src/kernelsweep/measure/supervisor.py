@@ -63,7 +63,10 @@ class Supervisor:
         def turn(point: Point, timer: str) -> float:
             reply = self._prepare(point, checked=False) or self._ask("time_again", point, timer)
             if "status" in reply:
-                raise _CalledOff(f"a leader's status was {reply['status']}: {storable(reply['message'])}")
+                named = ", ".join(
+                    f"{n}={v}" for n, v in point.tuning.items() if any(p.tuning[n] != v for p in leaders)
+                )
+                raise _CalledOff(storable(f"{named} had the status {reply['status']}: {reply['message']}"))
             return float(reply["seconds"])
 
         self._start()

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from kernelsweep.device.nvml import gpu_names
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.files import read_json
+from kernelsweep.study.axes import Value
 from kernelsweep.study.values import to_float, to_ints
 
 
@@ -23,58 +26,74 @@ def best(path: Path | str, /, *, target: str | None = None, **problem: Any) -> d
     return winners.settings(winners.on(target), problem)
 
 
+class Entry(BaseModel):
+    problem: dict[str, Value]
+    target: str
+    device: str
+    backend: str = ""
+    focus: bool = False
+    seconds: float = 0
+    settings: dict[str, Value] | None = None  # None: no variant was within `max_error`.
+
+
+class _File(BaseModel):
+    kernel: str
+    best: list[Entry]
+    too_inexact: list[Entry] = []
+
+
 class Winners:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path, "best.json") if Path(path).is_dir() else Path(path)
         try:
-            content = read_json(self.path)
-            self.kernel: str = content["kernel"]
-            self.entries: list[dict[str, Any]] = content["best"]
-            self.problem_axes = {name for entry in self.entries for name in entry["problem"]}
+            content = _File.model_validate(read_json(self.path))
         except OSError as error:
             raise KernelsweepError(f"cannot read {self.path}: {error.strerror}") from None
-        except (ValueError, KeyError, TypeError) as error:
+        except ValueError as error:
             raise KernelsweepError(f"{self.path} is not a study's best.json: {error}") from None
-        if not self.entries:
+        if not content.best:
             raise KernelsweepError(f"{self.path} holds no winner: see the study's report")
+        self.kernel, self.entries = content.kernel, content.best + content.too_inexact
+        self.problem_axes = {name for entry in self.entries for name in entry.problem}
 
-    def on(self, *names: str | None) -> list[dict[str, Any]]:
+    def on(self, *names: str | None) -> list[Entry]:
         """The entries of one device: that of the first of these `names` that the study has."""
         entries = self.entries
         if wanted := list(filter(None, names)):
             keys = ("target", "device", "backend")
-            found = ([e for e in entries if e.get(key) == name] for name in wanted for key in keys)
+            found = ([e for e in entries if getattr(e, key) == name] for name in wanted for key in keys)
             if not (entries := next(filter(None, found), [])):
-                known = dict.fromkeys(entry[key] for entry in self.entries for key in keys[:2])
+                known = dict.fromkeys(name for entry in self.entries for name in (entry.target, entry.device))
                 raise KernelsweepError(f"{self.path}: {unknown('target', wanted[0], known)}")
         if len(_places(entries)) > 1:
             here = gpu_names()
-            entries = [entry for entry in entries if entry["device"] in here] or entries
+            entries = [entry for entry in entries if entry.device in here] or entries
         if len(places := _places(entries)) > 1:
             raise KernelsweepError(
                 f"{self.path} has winners for {' and '.join(places)}: name a target or a device"
             )
         return entries
 
-    def settings(self, entries: list[dict[str, Any]], problem: Mapping[str, Any]) -> dict[str, Any]:
-        def remoteness(entry: dict[str, Any]) -> tuple[Any, ...]:
+    def settings(self, entries: list[Entry], problem: Mapping[str, Any]) -> dict[str, Value]:
+        def remoteness(entry: Entry) -> tuple[Any, ...]:
             gaps = [
-                _gap(value, entry["problem"][name])
-                for name, value in problem.items()
-                if name in entry["problem"]
+                _gap(value, entry.problem[name]) for name, value in problem.items() if name in entry.problem
             ]
             return (
                 gaps.count(math.inf),
                 sum(gap for gap in gaps if gap < math.inf),
-                not entry.get("focus"),
-                -entry["seconds"],
+                not entry.focus,
+                -entry.seconds,
             )
 
-        return dict(min(entries, key=remoteness)["settings"])
+        nearest = min(entries, key=remoteness)
+        if nearest.settings is None:
+            raise KernelsweepError(f"{self.path}: no variant was within max_error for {nearest.problem}")
+        return nearest.settings
 
 
-def _places(entries: list[dict[str, Any]]) -> list[str]:
-    return list(dict.fromkeys(f"{entry['target']} ({entry['device']})" for entry in entries))
+def _places(entries: list[Entry]) -> list[str]:
+    return list(dict.fromkeys(f"{entry.target} ({entry.device})" for entry in entries))
 
 
 def _gap(wanted: Any, measured: Any) -> float:

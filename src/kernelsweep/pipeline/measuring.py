@@ -29,7 +29,7 @@ def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
                 journal.append(path, record)
                 stored[record["point_id"]] = index.summarise(record)
                 print(record["status"], record["axes"], record["message"], flush=True)
-            due = rematches_due(contests.get(key, []), stored, shard.measure, shard.question)
+            due = rematches_due(contests.get(key, []), stored, shard.measure, shard.question, shard.retry)
             for device, leaders in due.items():
                 fields = supervisor.rematch(device, leaders, [stored[point.id].timer for point in leaders])
                 keys = [(point.id, stored[point.id].moment) for point in leaders]

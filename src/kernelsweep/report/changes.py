@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import get_args
 
-from kernelsweep.analysis.comparison import Change, Verdict
+from kernelsweep.analysis.comparison import Change, Verdict, retuned
 from kernelsweep.analysis.results import Results
 from kernelsweep.report import words
 
@@ -25,6 +25,8 @@ def describe(
     yield f"{words.line(new.name)}: {counts} (threshold {100 * threshold:g}%)"
     if old.attributes["kernel_digest"] != new.attributes["kernel_digest"]:
         yield "  The kernel's source has changed."
+    for name, values in retuned(old, new).items():
+        yield f"  The default of {name} has changed: {' to '.join(map(words.value, values))}."
     before, after = (set(", ".join(set(results.table.versions)).split(", ")) - {""} for results in (old, new))
     if before and after and before != after:
         gone, come = (", ".join(sorted(only)) or "none" for only in (before - after, after - before))

@@ -1,6 +1,7 @@
 """What `kernelsweep report` and `kernelsweep compare` do."""
 
 import math
+import sys
 from pathlib import Path
 
 from kernelsweep.analysis.comparison import REGRESSIONS, compare
@@ -9,6 +10,8 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.report import terminal
 from kernelsweep.report.changes import describe
 from kernelsweep.store import dataset
+
+REGRESSED, NOT_COMPARED = 1, 2
 
 
 def report(path: Path, folder: Path | None) -> None:
@@ -29,27 +32,29 @@ def report(path: Path, folder: Path | None) -> None:
     print(*terminal.summary(results.name, story.summary(), folder), sep="\n")
 
 
-def has_regressed(old: Path, new: Path, threshold: str, everything: bool) -> bool:
-    """Prints the comparison of two studies, or of each study in two sets of measurements."""
-    share = _share(threshold)
-    pairs = [(_file(old), _file(new))]
-    if old.is_dir() and not pairs[0][0].exists():
-        pairs = [
-            (file, new / file.parent.name / file.name) for file in sorted(old.glob("*/study.nc"))
-        ] or pairs
-        _require(new)
-    regressed = False
-    for i, (before, after) in enumerate(pairs):
-        print(end="\n" * bool(i))
-        if len(pairs) > 1 and not after.exists():
-            print(f"{before.parent.name}: missing, as there is no {after}")
-            regressed = True
+def compare_paths(old: Path, new: Path, threshold: str, everything: bool) -> int:
+    """Prints the comparison of two studies, or of each study under two tags. Gives the exit status."""
+    studies = sorted(old.glob("*/study.nc")) if not _file(old).exists() else []
+    pairs = [(file, new / file.parent.name / file.name) for file in studies] or [(_file(old), _file(new))]
+    outcomes = set()
+    for before, after in pairs:
+        name = f"{before.parent.name}: " if studies and new.exists() else ""
+        if name and not after.exists():
+            print(f"{name}missing, as there is no {after}\n")
+            outcomes.add(REGRESSED)
             continue
-        both = _load(before), _load(after)
-        changes = compare(*both, share)
-        print(*describe(*both, changes, share, everything), sep="\n")
-        regressed |= any(change.verdict in REGRESSIONS for change in changes)
-    return regressed
+        try:
+            share = _share(threshold)
+            _require(new)
+            both = _load(before), _load(after)
+            changes = compare(*both, share)
+        except KernelsweepError as error:
+            print(f"error: {name}{error}", file=sys.stderr)
+            outcomes.add(NOT_COMPARED)
+            continue
+        print(*describe(*both, changes, share, everything), sep="\n", end="\n\n" if studies else "\n")
+        outcomes |= {REGRESSED for change in changes if change.verdict in REGRESSIONS}
+    return min(outcomes, default=0)
 
 
 def _share(written: str) -> float:

@@ -1,5 +1,6 @@
 """Records as an xarray dataset with one row a point, and that dataset in netCDF."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,8 @@ def _coordinate(values: list[Value], attributes: dict[str, Any]) -> xr.Variable:
     kind = next((name for name, python in _TYPES.items() if kinds == {python}), "text")
     attributes = attributes | {"type": kind}
     if kind == "text":
+        if others := {str(value): value for value in values if not isinstance(value, str | None)}:
+            attributes["not_text"] = json.dumps(others)
         return xr.Variable(
             "point", np.array(["" if v is None else str(v) for v in values], object), attributes
         )
@@ -106,6 +109,12 @@ def as_stored(dataset: xr.Dataset, values: Mapping[str, Value]) -> dict[str, Val
         )
 
     return {name: typed(name, value) for name, value in values.items()}
+
+
+def declared_values(dataset: xr.Dataset, name: str) -> dict[Value, Value]:
+    """What those texts of an axis stand for that were numbers or switches."""
+    values: dict[Value, Value] = json.loads(dataset[name].attrs.get("not_text", "{}"))
+    return values
 
 
 def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:

@@ -27,14 +27,22 @@ class Stored(NamedTuple):
     error: float
     wall_seconds: float
     rematch_id: str = ""
+    rematch_message: str | None = None
     profile: str = ""
     counter_message: str = ""
 
 
 def rematches_due(
-    variants: list[Point], stored: Mapping[str, Stored], measure: Measure, question: Question
+    variants: list[Point],
+    stored: Mapping[str, Stored],
+    measure: Measure,
+    question: Question,
+    retry: bool = False,
 ) -> dict[str, list[Point]]:
-    """For each device model, the leaders among one problem's variants, unless they have met already."""
+    """For each device model, the leaders among one problem's variants, unless they have met already.
+
+    A rematch that was called off counts as held, unless failures are to be tried again.
+    """
     by_device = defaultdict(list)
     for point in variants:
         if (record := stored.get(point.id)) and record.status in USABLE and question.admits(record.error):
@@ -42,7 +50,8 @@ def rematches_due(
     due = {}
     for device, points in by_device.items():
         leaders = _leaders(sorted(points, key=lambda p: stored[p.id].seconds), stored, measure, question)
-        met = {stored[point.id].rematch_id for point in leaders}
+        records = [stored[point.id] for point in leaders]
+        met = {"" if retry and record.rematch_message else record.rematch_id for record in records}
         if len(leaders) > 1 and (len(met) > 1 or "" in met):
             due[device] = leaders
     return due

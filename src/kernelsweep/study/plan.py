@@ -55,7 +55,9 @@ def measure_jobs(
         target = study.targets[like.target]
         allocation = allocate(target.backend, target.resources, target.setup, like)
         threads = int(like.axes.get("threads") or 0) or None
-        shard = _shard(study, folders, run, next(numbers), like.target, threads=threads, **content)
+        shard = _shard(
+            study, folders, run, next(numbers), like.target, threads=threads, retry=bool(retry), **content
+        )
         return Job("measure", like.target, allocation, shard, after)
 
     groups = defaultdict(list)
@@ -104,7 +106,7 @@ def _allocation_jobs(
         key
         for key, variants in contests.items()
         if shares[key] > 1
-        or (not shares[key] and rematches_due(variants, stored, study.measure, study.question))
+        or (not shares[key] and rematches_due(variants, stored, study.measure, study.question, bool(retry)))
     ]
     for start in range(0, len(left), _REMATCHES_A_JOB):
         batch = left[start : start + _REMATCHES_A_JOB]
@@ -143,7 +145,7 @@ def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folder
 
 def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: str, **content: Any) -> Shard:
     target = study.targets[label]
-    empty: dict[str, Any] = {"threads": None, "points": [], "contests": [], "profile": ""}
+    empty: dict[str, Any] = {"threads": None, "points": [], "contests": [], "retry": False, "profile": ""}
     return Shard.model_construct(
         name=f"{study.name}.{number}",
         run=run,

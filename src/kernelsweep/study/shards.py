@@ -62,6 +62,7 @@ class Shard(BaseModel, frozen=True):
     question: Question
     points: list[Point]
     contests: list[list[Point]]  # Every variant, stored ones too, of each problem whose rematch it holds.
+    retry: bool  # Whether a rematch that was called off is held again.
     profile: str  # For a job that reads counters, the digest of the plan. It picks from `contests`.
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.results import Results
-from kernelsweep.analysis.roofline import Roof, roof
+from kernelsweep.analysis.roofline import Roof, ceiling, devices, roof
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.tracks import working_set
 from kernelsweep.report import words
@@ -35,8 +35,9 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
 
 
 def _sentence(best: Row, found: Roof) -> str:
+    each = f" over {devices(best)} devices" * (devices(best) > 1)
     ceilings = [
-        (found.memory_share, f"the measured {found.memory} ceiling ({_bytes(found.bytes_a_second)})"),
+        (found.memory_share, f"the measured {found.memory} ceiling ({_bytes(found.bytes_a_second)}{each})"),
         (found.compute_share, f"the {found.precision} ceiling ({_flops(found.flops_a_second)})"),
     ]
     known = [f"{words.percent(share)} of {ceiling}" for share, ceiling in ceilings if not math.isnan(share)]
@@ -92,7 +93,7 @@ def _bars(best: Row, found: Roof) -> Any:
     entries += [
         Entry(name, rate, show(rate), "measured ceiling")
         for name in ceilings
-        if (rate := best[f"ceiling_{name}"]) > 0
+        if (rate := ceiling(best, name)) > 0
     ]
     return rows_chart(
         entries, Scale("bytes a second" if found.by_memory else "operations a second", show), _COLOURS

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.rows import Row
 from kernelsweep.report import words
 from kernelsweep.report.parts import Finding, Rank
 from kernelsweep.variables import USABLE
@@ -21,6 +22,14 @@ def parts(results: Results) -> Iterator[Finding]:
         yield Finding(
             _failures(results), Rank.CAVEAT if "wrong" in results.counts else Rank.FURTHER, "failures"
         )
+    if called_off := [row for contest in results.contests for row in contest.rows if row["rematch_message"]]:
+        yield Finding(_called_off(results, called_off), Rank.CAVEAT, "failures")
+    if moved := [each for each in results.focus if not results.wanted.items() <= each.problem.items()]:
+        places = words.listed(words.where(results, contest) for contest in moved)
+        text = (
+            f"The focus, {words.pairs(results.wanted)}, has no winner on {places}: another problem stands in."
+        )
+        yield Finding(text, Rank.CAVEAT, "failures")
     if results.mixes_devices:
         models = words.listed(words.place(results, contest) for contest in results.focus)
         yield Finding(
@@ -28,6 +37,14 @@ def parts(results: Results) -> Iterator[Finding]:
             Rank.CAVEAT,
             "provenance",
         )
+
+
+def _called_off(results: Results, rows: list[Row]) -> str:
+    first, count = rows[0], len({row["rematch_id"] for row in rows})
+    at = words.at(results, {name: first[name] for name in results.problem_axes})
+    reason = words.line(first["rematch_message"].partition("\n")[0]).rstrip(".")
+    others = f" So it was for {words.plural(count - 1, 'other problem')}." * (count > 1)
+    return f"Timing the leaders on {first['target']}{at} again was called off, as {reason}.{others}"
 
 
 def _too_inexact(results: Results) -> str:

@@ -54,7 +54,7 @@ def parts(results: Results) -> Iterator[Part]:
 
 
 def _law(results: Results, curve: Curve) -> str:
-    (power, knees), axis = curve.track.law, curve.axis
+    (power, knees, stray), axis = curve.track.law, curve.axis
     ends = [next(x for x in curve.contests if x >= end * (1 - 1e-9)) for end in (power.low, power.high)]
     span = f"from {words.value(ends[0])} to {words.value(ends[1])}"
     exponent = f"{round(power.exponent, 2) + 0.0:.2f} ± {max(power.reach, 0.01):.2f}"
@@ -65,8 +65,13 @@ def _law(results: Results, curve: Curve) -> str:
             f"time {'grows' if power.exponent > 0 else 'falls'} with {axis} to the power {exponent}, {span}"
         )
     text += "".join(f". {_knee(axis, knee)}" for knee in knees[-2:])
-    text += ", with no knee" if not knees and len(curve.contests) > 3 else ""
+    text += ", with no knee" if not knees and not stray and len(curve.contests) > 3 else ""
     text += dots.beside(axis, curve.track.landmarks, [knee.at for knee in knees]) if knees else ""
+    if stray:
+        off = f"{words.times(max(stray, 1 / stray))} {'above' if stray > 1 else 'below'}"
+        text += f". The time at {words.value(max(curve.contests))} is {off} that line"
+    if (knees or stray) and (lost := curve.dropouts(results.tuning_axes)):
+        text += f". At {words.listed(map(words.value, lost))}, the variant that wins beside it does not count"
     return words.on(results, curve.first, text, curve.held)
 
 
@@ -117,7 +122,7 @@ def _times(results: Results, shown: list[Curve]) -> Any:
             whole = curve.with_transfers[dot.x]
             detail = f"{words.seconds(whole)} with set-up and transfers"
             points.append(Dot(dot.x, whole, dot.group, dot.what, detail, dashed=True))
-    power = shown[0].track.law[0]
+    power = shown[0].track.law.power
     fitted = Guide(f"exponent {power.exponent:.2f}", [(x, power(x)) for x in (power.low, power.high)])
     return _frame(results, shown, points, TIME, fitted)
 

@@ -44,21 +44,32 @@ def _portable(results: Results, focus: Contest, contests: list[Contest]) -> str:
     found = [
         (row, contest)
         for contest in contests
-        if len(contest.rows) > 1
-        for row in contest.rows
-        if all(row[name] == value for name, value in settings)
+        if len(contest.planned) > 1
+        for row in contest.planned
+        if row["device"] == contest.device and all(row[name] == value for name, value in settings)
     ]
     if len(found) < 2:
         return ""
-    losses = [(row.time / each.best.time, row, each) for row, each in found if not is_tie(each.best, row)]
-    wins = f"the winner's settings win or tie in {len(found) - len(losses):,} of {len(found):,} problems"
-    if not losses:
-        return wins
-    ratio, row, worst = max(losses, key=lambda loss: loss[0])
-    return (
-        f"{wins}. At worst, at {words.problem(results, worst.problem)}, they take {words.times(ratio)} "
-        f"as long as {words.settings(worst.best, results.differing([row, worst.best]))}"
-    )
+    barred = [(row, each) for row, each in found if row not in each.rows]
+    losses = [
+        (row.time / each.best.time, row, each)
+        for row, each in found
+        if row in each.rows and not is_tie(each.best, row)
+    ]
+    wins = len(found) - len(losses) - len(barred)
+    text = f"the winner's settings win or tie in {wins:,} of {len(found):,} problems"
+    if barred:
+        row, contest = barred[0]
+        fault = "over max_error" if row in contest.measured else row["status"]
+        problem = words.problem(results, contest.problem)
+        text += f". They do not count in {len(barred):,}: at {problem} they are {fault}"
+    if losses:
+        ratio, row, worst = max(losses, key=lambda loss: loss[0])
+        text += (
+            f". At worst, at {words.problem(results, worst.problem)}, they take {words.times(ratio)} "
+            f"as long as {words.settings(worst.best, results.differing([row, worst.best]))}"
+        )
+    return text
 
 
 def _ordered(values: set[Value], best: Value, most: int) -> list[Value]:

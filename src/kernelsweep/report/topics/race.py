@@ -28,11 +28,16 @@ def _can_race(one: Contest, other: Contest) -> bool:
     return one.target != other.target
 
 
+def _fastest_first(results: Results) -> list[Contest]:
+    same = [contest for contest in results.focus if contest.problem == results.focus[0].problem]
+    return sorted(same, key=lambda contest: contest.best["seconds"])
+
+
 def parts(results: Results) -> Iterator[Part]:
     if not results.focus:
         return
-    first, *others = results.focus
-    rivals = [other for other in others if other.problem == first.problem and _can_race(first, other)]
+    first, *others = _fastest_first(results)
+    rivals = [other for other in others if _can_race(first, other)]
     for i, other in enumerate(rivals[:_MOST_RIVALS]):
         one, other = (other, first) if other.on_gpu and not first.on_gpu else (first, other)
         yield Finding(_race(results, one, other), Rank.DETAIL if i else Rank.RACE, "costs")
@@ -63,7 +68,9 @@ def _race(results: Results, one: Contest, other: Contest) -> str:
 
 
 def break_evens(results: Results, curves: list[Curve], anchor: str, rank: Rank) -> Iterator[Finding]:
-    """Of the first curve with each other one."""
+    """Of the target that is fastest at the focus, with each other one."""
+    order = [(contest.target, contest.device) for contest in (*_fastest_first(results), *results.focus)]
+    curves = sorted(curves, key=lambda curve: order.index((curve.first.target, curve.first.device)))
     rivals = [c for c in curves[1:] if c.held == curves[0].held and _can_race(curves[0].first, c.first)]
     for i, other in enumerate(rivals[:_MOST_RIVALS]):
         one = curves[0]
@@ -81,12 +88,17 @@ def _crossing(results: Results, found: BreakEven) -> str:
     if found.leader is None:
         return "neither is clearly ahead anywhere"
     leader, axis = words.where(results, found.leader.first), found.leader.axis
-    low, high = words.value(found.low), words.value(found.high)
-    start = f"from {axis}={low}" if found.at is None else f"from {axis} ≈ {words.size(found.at)}"
-    if found.level_after:
-        return f"{leader} leads {start} to {high}, and the two are level beyond"
-    start = f"at every {axis}" if found.at is None else start
-    return f"{leader} leads {start}, by {words.times(found.speedup)} at {high}"
+    high, start = words.value(found.high), f"at every {axis}"
+    if found.at is not None:
+        start = f"from {axis} ≈ {words.size(found.at)}"
+    elif found.low is not None:
+        start = f"from {axis}={words.value(found.low)}, and is level below"
+    elif found.level_after:
+        start = "at first"
+    return (
+        f"{leader} leads {start}, by {words.times(found.speedup)} at {high}"
+        + ", and is level beyond" * found.level_after
+    )
 
 
 def _costs(results: Results) -> Any:

@@ -56,7 +56,9 @@ def _gain(results: Results, contest: Contest) -> str:
     if kind == "default" and set(results.differing(contest.planned)) <= set(ALLOCATING):
         return ""
     if baseline is best:
-        return "Those values are the defaults" if kind == "default" else "That is the baseline"
+        counts = words.listed(name for name in ALLOCATING if name in results.varying and best[name])
+        told = "those values are the defaults" if kind == "default" else "that is the baseline"
+        return f"Apart from {counts}, {told}" if counts and kind == "default" else told.capitalize()
     if baseline and contest.gain:
         named = f"the {kind} ({words.settings(baseline, results.differing([baseline, best]))})"
         if is_tie(best, baseline):
@@ -93,8 +95,7 @@ def _ties(results: Results, contest: Contest) -> str:
         told = f"it ties with {one if len(ties) == 1 else f'{len(ties):,} other variants'}, within {margin}"
     if have_met(best, rival):
         return f"Timed again side by side, {told}"
-    reason = f": {words.line(best['rematch_message'])}" if best["rematch_message"] else ""
-    return told[0].upper() + told[1:] + (f". They were not timed side by side{reason}" if ties else "")
+    return told[0].upper() + told[1:] + ". They were not timed side by side" * bool(ties)
 
 
 def interval(row: Row, best: Row) -> dict[str, float]:

@@ -71,6 +71,8 @@ def _sentence(results: Results, each: Series) -> str:
         f"{last.efficiency:.0%}. "
         f"The same work then costs {words.times(1 / last.efficiency)} the {_hours(each)}."
     )
+    if each.kind == "weak" and not last.row["work_items"] > 0:
+        text += f" The kernel declares no work, so it is taken to grow as the {each.axis} do."
     failing = next((i for i, step in enumerate(each.steps) if step.efficiency < _EFFICIENT), 0)
     if failing > 1:
         text += f" Efficiency stays above {_EFFICIENT:.0%} up to {each.steps[failing - 1].count}."
