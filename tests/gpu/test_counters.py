@@ -19,8 +19,9 @@ def test_counters_name_the_causes_that_the_kernel_has(project):
     assert rows.counter_sectors_per_request["direct"].tolist()[0] == pytest.approx((4 + 32) / 2)
     assert rows.counter_sectors_per_request["tiled"].tolist()[0] == pytest.approx(4)
     findings = (project.folder / "results/s/findings.md").read_text().splitlines()
-    assert all("route=direct" in line for line in findings if "scattered" in line)
-    assert all("route=direct" not in line for line in findings if "bank conflicts" in line)
+    for line in findings:
+        direct = "route=direct" in line or line.startswith("- The default takes")
+        assert ("bank conflicts" if direct else "scattered") not in line
     assert {cause for cause in ("scattered", "bank conflicts") for line in findings if cause in line} == {
         "scattered",
         "bank conflicts",
