@@ -18,6 +18,7 @@ from kernelsweep.analysis.results import Results
 
 TWINS = str(Path(__file__).with_name("twins.py").resolve())
 TAGS = "abcd"
+TIMES = ("seconds", "seconds_low", "seconds_high", "rematch_seconds", "rematch_round_seconds")
 
 
 def run(folder, studies, *options):
@@ -64,10 +65,17 @@ def false_alarms(target, folder):
     }
     for tag in TAGS:
         load = run(folder, studies, "--config", f"tag={tag}")
-    for name in studies:
-        measured = [load(f"{tag}/{name}") for tag in TAGS]
-        changes = (change for pair in permutations(measured, 2) for change in compare(*pair, 0.05))
-        print(name, dict(Counter(change.verdict for change in changes)))
+    count_verdicts([[load(f"{tag}/{name}") for tag in TAGS] for name in studies])
+
+
+def count_verdicts(studies):
+    """Each study has its results under each tag."""
+    for factor in (1, 1.07, 1.1):
+        verdicts = Counter()
+        for old, new in (pair for tags in studies for pair in permutations(tags, 2)):
+            slowed = new.dataset.assign({name: new.dataset[name] * factor for name in TIMES})
+            verdicts.update(change.verdict for change in compare(old, Results(slowed), 0.05))
+        print(f"new times × {factor}: {dict(verdicts)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-import json
+import html
 import re
 import shutil
 
@@ -134,7 +134,9 @@ def test_results_of_format_1_open_draw_and_extend(project):
     after = project.rows("size", "way")
     assert (len(after), after.loc[before.index, before.columns].equals(before)) == (9, True)
     assert "way=add" in (project.folder / "results/index.html").read_text()
-    assert json.loads(project.dataset().attrs["recipe"])["config"]["studies"]["s"]["kernel"] == "k.py"
+    page = (project.folder / "results/s/report.html").read_text()
+    project.write("again.yaml", html.unescape(re.search('class="config">(.*?)</pre>', page, re.DOTALL)[1]))
+    assert "9 points, 9 stored" in project.command("kernelsweep", "run", "again.yaml", "-n")
 
     project.run("--report", "all.html")
     assert "The best time along a problem axis, in the study" in (project.folder / "all.html").read_text()

@@ -82,7 +82,8 @@ def test_a_study_runs_as_jobs_that_no_later_edit_changes(site):
     assert list(rows.status) == ["ok"] * 4
     assert list(rows.metric_threads) == list(rows.metric_cores) == list(rows.threads) == [1, 3, 1, 3]
     assert (set(rows.metric_setup), rows.metric_job.nunique()) == ({42}, 2)
-    assert (site.folder / "results/s/report.html").exists()
+    assert "FROM_SETUP" not in (site.folder / "results/s/report.html").read_text()
+    assert "strong,threads,3" in (site.folder / "results/s/scaling.csv").read_text()
 
     config.write_text(text)
     site.write("kernels/k.py", KERNEL)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import altair as alt
 import vl_convert
 
 from kernelsweep.files import write_text
@@ -20,9 +19,7 @@ _STYLE = {
 
 
 def specification(figure: Figure) -> dict[str, Any]:
-    with alt.utils.schemapi.debug_mode(False):  # Validating each part as it is made takes most of the time.
-        drawn: dict[str, Any] = figure.draw().to_dict(validate=False)
-    return drawn | {"config": _STYLE, "description": figure.title}
+    return figure.draw() | {"config": _STYLE, "description": figure.title}
 
 
 def write_svgs(specifications: dict[str, dict[str, Any]], folder: Path) -> dict[str, str]:

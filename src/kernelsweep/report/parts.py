@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+
+from kernelsweep.report.charts.spec import Spec
 
 
 class Rank(IntEnum):
@@ -36,7 +37,7 @@ class Figure:
     name: str
     title: str
     caption: str
-    draw: Callable[[], Any]  # Gives an Altair chart. The findings alone need none.
+    draw: Callable[[], Spec]  # The findings alone need no chart.
 
 
 Part = Finding | Figure

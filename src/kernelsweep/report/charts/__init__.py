@@ -1,1 +1,1 @@
-"""The forms of chart that the topics fill, as Altair specifications."""
+"""The forms of chart that the topics fill, as Vega-Lite specifications."""

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Any
 
-import altair as alt
-
-from kernelsweep.report.charts.scales import LINES, TOOLTIP, WIDTH, chart_of, distinct
+from kernelsweep.report.charts.scales import LINES, WIDTH, distinct
+from kernelsweep.report.charts.spec import TEXT, TOOLTIP, Spec, data, label, layer, number
 
 MOST_COLUMNS, MOST_ROWS = 14, 16
+
+_SHADES = ["#f3f8fc", "#08457e"]
+_TIMES = "format(datum.value, ',.3~r') + '×'"
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Cell:
 
 def heat_map(
     cells: list[Cell], columns: list[str], rows: list[str], axes: tuple[str, str] | None = None
-) -> Any:
+) -> Spec:
     """`cells` name their column and row by position. Without two `axes`, it is a shaded table."""
     titles = axes or (None, None)
     width = min(WIDTH // len(columns), max(84, 7 * min(max(map(len, columns)), 22)))
@@ -39,40 +40,25 @@ def heat_map(
         }
         for cell in cells
     ]
-    bare: dict[str, Any] = {
-        "labelExpr": LINES,
-        "labelLimit": 340,
-        "ticks": False,
-        "domain": False,
+    bare = {"labelExpr": LINES, "labelLimit": 340, "labelPadding": 5, "ticks": False, "domain": False}
+    heads = bare | {"labelAngle": 0}
+    if not axes:  # A label's further lines go downwards, so it starts higher by their height.
+        heads |= {"orient": "top", "labelPadding": 5 + 13 * max(column.count("\n") for column in across)}
+    shared = {
+        "x": label("column", title=titles[0], scale={"domain": across}, axis=heads),
+        "y": label("row", title=titles[1], scale={"domain": down}, axis=bare),
+        **TOOLTIP,
     }
-    # A label's further lines go downwards, so it starts higher by their height.
-    lift = 0 if axes else 13 * max(column.count("\n") for column in across)
-    base = chart_of(values).encode(
-        x=alt.X(
-            "column:N",
-            title=titles[0],
-            scale=alt.Scale(domain=across),
-            axis=alt.Axis(labelAngle=0, labelPadding=5 + lift, orient="bottom" if axes else "top", **bare),
-        ),
-        y=alt.Y(
-            "row:N", title=titles[1], scale=alt.Scale(domain=down), axis=alt.Axis(labelPadding=5, **bare)
-        ),
-        tooltip=TOOLTIP,
-    )
     # One hue, from light to dark: it reads without colour vision, and in grey.
-    scale = alt.Scale(
-        type="log", domain=[1, top], range=["#f3f8fc", "#08457e"], interpolate="lab", nice=False
-    )
-    key = alt.Legend(
-        values=[1, math.sqrt(top), top], labelExpr="format(datum.value, ',.3~r') + '×'", gradientLength=60
-    )
-    paint = alt.Color(
-        "ratio:Q", title=["time over", "the fastest's"], scale=scale, legend=key if axes else None
-    )
-    ink = alt.when(alt.datum.dark).then(alt.value("white")).otherwise(alt.value("black"))
-    layers = base.mark_rect(stroke="white").encode(color=paint) + base.mark_text().encode(
-        text="text:N", color=ink
-    )
-    return layers.properties(
-        width=alt.Step(width), height=alt.Step(28 + 13 * max(row.count("\n") for row in down))
-    )
+    scale = {"type": "log", "domain": [1, top], "nice": False, "range": _SHADES, "interpolate": "lab"}
+    key = {"values": [1, math.sqrt(top), top], "labelExpr": _TIMES, "gradientLength": 60}
+    paint = number("ratio", title=["time over", "the fastest's"], scale=scale, legend=key if axes else None)
+    ink = {"condition": {"test": "datum.dark", "value": "white"}, "value": "black"}
+    layers = [layer("rect", {"color": paint}, stroke="white"), layer("text", TEXT | {"color": ink})]
+    height = 28 + 13 * max(row.count("\n") for row in down)
+    return data(values) | {
+        "encoding": shared,
+        "layer": layers,
+        "width": {"step": width},
+        "height": {"step": height},
+    }

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import altair as alt
-
-from kernelsweep.report.charts.scales import COLOURS, GREY, TOOLTIP, WIDTH, Scale, chart_of, colour
+from kernelsweep.report.charts.scales import COLOURS, GREY, WIDTH, Scale, colour
+from kernelsweep.report.charts.spec import TEXT, TOOLTIP, Spec, data, layer, number
 
 MOST_SERIES = len(COLOURS)
 MOST_DOTS = 120  # Of one series.
@@ -63,59 +62,60 @@ def plot(
     size: tuple[int, int] = (WIDTH, 300),
     legend: bool = True,
     name: str = "plot",
-) -> Any:
+) -> Spec:
     """`uprights` are labelled vertical lines. Plots in one figure need a `name` each."""
     rows: list[dict[str, Any]] = [asdict(dot) | {"group": f"{dot.group} "} for dot in dots]
     for row in rows:
         if y.log and not row["low"] > 0:
             row["low"] = row["high"] = math.nan
     corners = [point for guide in guides for point in guide.points]
-    xs = [dot.x for dot in dots] + [
-        at for at, _ in (*(() if x.ticks_at_values else corners), *(() if x.ticks_at_values else uprights))
-    ]
+    xs = [dot.x for dot in dots] + [at for at, _ in (*corners, *uprights) if not x.ticks_at_values]
     ys = [row[name] for row in rows for name in ("y", "low", "high")] + [height for _, height in corners]
-    across, up = x.encode(alt.X, "x", xs), y.encode(alt.Y, "y", ys, headroom=2.5)
+    place = {"x": x.encode("x", xs), "y": y.encode("y", ys, headroom=2.5)}
     present = list(dict.fromkeys(dot.group for dot in dots))
     groups = [f"{group} " for group in present]
     paint = colour(groups, [colours[group] for group in present] if colours else COLOURS, size[0])
-    paint = paint if legend else paint.legend(None)
-    shape = alt.Shape(
-        "group:N", title=None, scale=alt.Scale(domain=groups, range=_SHAPES), legend=paint["legend"]
-    )
+    faded = {"condition": {"param": f"{name}_chosen", "value": 1}, "value": 0.12}
+    series = place | {"color": paint | {"legend": None}, "opacity": faded}
 
-    chosen = alt.selection_point(name=f"{name}_chosen", fields=["group"], bind="legend")
-    zoom = alt.selection_interval(name=f"{name}_zoom", bind="scales", zoom="wheel![event.shiftKey]")
-    base = chart_of(rows).encode(x=across, y=up)
-    series = base.encode(color=paint, opacity=alt.when(chosen).then(alt.value(1)).otherwise(alt.value(0.12)))
-    layers = [layer for guide in guides for layer in _guide(guide)] + _uprights(uprights)
+    layers = [each for guide in guides for each in _guide(guide)] + _uprights(uprights)
     for dashed in {dot.dashed for dot in dots if dot.joined}:
-        line = series.mark_line(clip=True, strokeDash=[5, 3] if dashed else [1, 0])
-        layers.append(
-            line.encode(color=paint.copy().legend(None)).transform_filter(
-                f"datum.joined && {'' if dashed else '!'}datum.dashed"
-            )
-        )
+        only = {"transform": [{"filter": f"datum.joined && {'' if dashed else '!'}datum.dashed"}]}
+        layers.append(layer("line", series, clip=True, strokeDash=[5, 3] if dashed else [1, 0]) | only)
     if any(row["low"] == row["low"] for row in rows):
-        layers.append(
-            series.mark_rule(clip=True).encode(y="low:Q", y2="high:Q", color=paint.copy().legend(None))
-        )
-    points = series.mark_point(filled=True, size=55, clip=True).encode(shape=shape, tooltip=TOOLTIP)
-    layers.append(points.add_params(chosen, zoom))
+        layers.append(layer("rule", series | {"y": number("low"), "y2": {"field": "high"}}, clip=True))
+    paint = paint if legend else series["color"]
+    marked = (
+        series | TOOLTIP | {"color": paint, "shape": paint | {"scale": {"domain": groups, "range": _SHAPES}}}
+    )
+    layers.append(layer("point", marked, filled=True, size=55, clip=True) | {"params": _controls(name)})
     if any(dot.text for dot in dots):
-        layers.append(base.mark_text(align="left", dx=8, dy=-8).encode(text="text:N"))
-    chart = alt.layer(*layers).resolve_scale(color="independent", shape="independent")
-    return chart.properties(width=size[0], height=size[1])
+        layers.append(layer("text", place | TEXT, align="left", dx=8, dy=-8))
+    apart = {"scale": {"color": "independent", "shape": "independent"}}
+    return data(rows) | {"layer": layers, "resolve": apart, "width": size[0], "height": size[1]}
 
 
-def _guide(guide: Guide) -> list[Any]:
+def _controls(name: str) -> list[Spec]:
+    """A click on the legend picks a series. The wheel zooms only with Shift, so that the page scrolls."""
+    zoom = {"type": "interval", "encodings": ["x", "y"], "zoom": "wheel![event.shiftKey]"}
+    return [
+        {"name": f"{name}_chosen", "select": {"type": "point", "fields": ["group"]}, "bind": "legend"},
+        {"name": f"{name}_zoom", "select": zoom, "bind": "scales"},
+    ]
+
+
+def _guide(guide: Guide) -> list[Spec]:
     rows = [{"x": x, "y": y, "text": guide.label} for x, y in guide.points]
-    line = chart_of(rows).mark_line(color=GREY, strokeDash=[2, 3], strokeWidth=1.2, clip=True)
-    label = chart_of(rows[-1:]).mark_text(color=GREY, align="right", dx=-8, dy=-7).encode(text="text:N")
-    return [layer.encode(x="x:Q", y="y:Q") for layer in (line, label)]
+    place = {"x": number("x"), "y": number("y")}
+    return [
+        data(rows) | layer("line", place, color=GREY, strokeDash=[2, 3], strokeWidth=1.2, clip=True),
+        data(rows[-1:]) | layer("text", place | TEXT, color=GREY, align="right", dx=-8, dy=-7),
+    ]
 
 
-def _uprights(uprights: Sequence[tuple[float, str]]) -> list[Any]:
-    base = chart_of({"x": x, "text": text} for x, text in uprights).encode(x="x:Q")
-    label = base.mark_text(color=GREY, angle=270, align="right", baseline="bottom", dx=-4, dy=-2)
-    rule = base.mark_rule(color=GREY, strokeDash=[2, 3], clip=True)
-    return [rule, label.encode(y=alt.value(0), text="text:N")] if uprights else []
+def _uprights(uprights: Sequence[tuple[float, str]]) -> list[Spec]:
+    rows, place = data({"x": x, "text": text} for x, text in uprights), {"x": number("x")}
+    rule = layer("rule", place, color=GREY, strokeDash=[2, 3], clip=True)
+    at_top = place | TEXT | {"y": {"value": 0}}
+    text = layer("text", at_top, color=GREY, angle=270, align="right", baseline="bottom", dx=-4, dy=-2)
+    return [rows | rule, rows | text] if uprights else []

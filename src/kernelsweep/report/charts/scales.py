@@ -9,16 +9,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import altair as alt
-
 from kernelsweep.report import words
+from kernelsweep.report.charts.spec import Spec, label, number
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 GREY = "#59636e"
 WIDTH = 720
 LINES = "split(datum.label, '\\n')"
-TOOLTIP = [alt.Tooltip("what:N", title="point"), alt.Tooltip("detail:N", title="measured")]
 
 _MOST_TICKS = 11
 
@@ -30,7 +28,7 @@ class Scale:
     log: bool = False
     ticks_at_values: bool = False  # For an axis of the study.
 
-    def encode(self, channel: Any, field: str, values: Iterable[float], headroom: float = 1) -> Any:
+    def encode(self, field: str, values: Iterable[float], headroom: float = 1) -> Spec:
         found = sorted({value for value in values if math.isfinite(value)}) or [1]
         log = self.log and found[0] > 0
         low, high = found[0], found[-1]
@@ -45,16 +43,12 @@ class Scale:
         else:
             ticks = _log_ticks(low, high) if log and high > 4 * low else _even_ticks(low, high)
         labels = [re.sub(r"(\.\d*?)0+\b", r"\1", self.label(tick)) for tick in ticks]
-        labels = [re.sub(r"\.(?!\d)", "", label) for label in labels]
-        axis = alt.Axis(
-            values=ticks,
-            labelExpr=f"{json.dumps(labels, ensure_ascii=False)}[indexof({json.dumps(ticks)}, datum.value)]",
-            labelOverlap="greedy",
-            labelSeparation=6,
-            labelFlush=False,
-        )
-        scale = alt.Scale(type="log" if log else "linear", domain=[low, high], nice=False)
-        return channel(f"{field}:Q", title=self.title, scale=scale, axis=axis)
+        labels = [re.sub(r"\.(?!\d)", "", text) for text in labels]
+        lookup = f"{json.dumps(labels, ensure_ascii=False)}[indexof({json.dumps(ticks)}, datum.value)]"
+        axis: Spec = {"values": ticks, "labelExpr": lookup}
+        axis |= {"labelOverlap": "greedy", "labelSeparation": 6, "labelFlush": False}
+        scale = {"type": "log" if log else "linear", "domain": [low, high], "nice": False}
+        return number(field, title=self.title, scale=scale, axis=axis)
 
 
 TIME = Scale("time", words.seconds, log=True)
@@ -83,13 +77,6 @@ def _even_ticks(low: float, high: float) -> list[float]:
     return [float(f"{i * step:.12g}") for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def chart_of(rows: Iterable[dict[str, Any]]) -> Any:
-    def clean(value: Any) -> Any:
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return alt.Chart({"values": [{key: clean(value) for key, value in row.items()} for row in rows]})
-
-
 def category(text: str, width: int = 50) -> str:
     """A label, on several lines if it is long. Vega looks categories up in objects, where a bare
     `constructor` is taken already: hence the space at the end."""
@@ -100,15 +87,15 @@ def distinct(texts: Iterable[str], width: int = 50) -> list[str]:
     """Categories that shortening has not made equal."""
     seen: Counter[str] = Counter()
     labels = []
-    for label in (category(text, width) for text in texts):
-        labels.append(label + " " * seen[label])
-        seen[label] += 1
+    for each in (category(text, width) for text in texts):
+        labels.append(each + " " * seen[each])
+        seen[each] += 1
     return labels
 
 
-def colour(groups: list[str], colours: list[str] = COLOURS, width: int = WIDTH) -> alt.Color:
+def colour(groups: list[str], colours: list[str] = COLOURS, width: int = WIDTH) -> Spec:
     """For the field `group`."""
     wide = sum(map(len, groups)) + 6 * len(groups) > width / 6.5
-    legend = alt.Legend(orient="top", direction="vertical" if wide else "horizontal", labelLimit=WIDTH)
-    scale = alt.Scale(domain=groups, range=colours[: len(groups)])
-    return alt.Color("group:N", title=None, scale=scale, legend=legend if groups != [" "] else None)
+    legend = {"orient": "top", "direction": "vertical" if wide else "horizontal", "labelLimit": WIDTH}
+    scale = {"domain": groups, "range": colours[: len(groups)]}
+    return label("group", title=None, scale=scale, legend=legend if groups != [" "] else None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.pareto import ROUNDING, error, front
@@ -11,6 +10,7 @@ from kernelsweep.analysis.rows import Row
 from kernelsweep.report import words
 from kernelsweep.report.charts.plots import plot, thinned
 from kernelsweep.report.charts.scales import COLOURS, TIME, Scale
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots
 
@@ -51,7 +51,7 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     )
 
 
-def _chart(results: Results, contest: Contest, kept: list[Row]) -> Any:
+def _chart(results: Results, contest: Contest, kept: list[Row]) -> Spec:
     on_front = set(kept)
     beaten = [row for row in contest.measured if row not in on_front and row["error"] >= 0]
     shown = [dots.dot(results, row, error(row), "beaten in both", joined=False) for row in thinned(beaten)]

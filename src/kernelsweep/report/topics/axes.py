@@ -14,6 +14,7 @@ from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.plots import plot, thinned
 from kernelsweep.report.charts.scales import COLOURS, WIDTH, Scale, of_axis
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots, pairs
 from kernelsweep.report.topics.winner import interval
@@ -112,14 +113,14 @@ def _valley(track: Track) -> str:
     return f"{track.axis} {shape}; {costs}{dots.beside(track.axis, track.landmarks, [found.low, found.high])}"
 
 
-def _line(results: Results, track: Track) -> Any:
+def _line(results: Results, track: Track) -> Spec:
     shown = [dots.dot(results, row, x) for x, row in thinned(list(track.rows.items()))]
     time = Scale("time", words.seconds, log=max(dot.y for dot in shown) > 10 * min(dot.y for dot in shown))
     marks = dots.uprights(track.landmarks)
     return plot(shown, of_axis(track.axis, track.rows), time, uprights=marks, size=(WIDTH, 220))
 
 
-def _bars(results: Results, contest: Contest, found: list[Effect]) -> Any:
+def _bars(results: Results, contest: Contest, found: list[Effect]) -> Spec:
     entries, best = [], contest.best
     most = min(max(_MOST_BARS // len(found), 3), 12)
     for effect in found:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.results import Results
@@ -14,6 +13,7 @@ from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.plots import Guide, plot, thinned
 from kernelsweep.report.charts.scales import COLOURS, Scale
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots
 
@@ -61,7 +61,7 @@ def _sentence(best: Row, found: Roof) -> str:
     return f"{verdict}: {reaches}, so it is {distance} from the roofline{empty}"
 
 
-def _roofline(results: Results, contest: Contest, found: Roof) -> Any:
+def _roofline(results: Results, contest: Contest, found: Roof) -> Spec:
     rows = [row for row in thinned(contest.rows)[::-1] if row["work_flops"] > 0 and row["work_bytes"] > 0]
     shown = [
         dots.dot(
@@ -86,7 +86,7 @@ def _roofline(results: Results, contest: Contest, found: Roof) -> Any:
     return plot(shown, x, y, guides, colours=_COLOURS)
 
 
-def _bars(best: Row, found: Roof) -> Any:
+def _bars(best: Row, found: Roof) -> Spec:
     show, ceilings = (_bytes, ("read", "copy")) if found.by_memory else (_flops, (found.precision,))
     reached = best["work_bytes" if found.by_memory else "work_flops"] / best["seconds"]
     entries = [Entry("the fastest variant", reached, show(reached), "the fastest")]

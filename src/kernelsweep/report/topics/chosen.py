@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.effects import best_with
 from kernelsweep.analysis.results import Results
@@ -13,6 +12,7 @@ from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.plots import MOST_SERIES, plot, thinned
 from kernelsweep.report.charts.scales import Scale, of_axis
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots
 
@@ -54,7 +54,7 @@ def _series(results: Results, x: str, y: str, by: list[str]) -> dict[str, list[R
     return series
 
 
-def _chart(results: Results, series: dict[str, list[Row]], x: str, y: str) -> Any:
+def _chart(results: Results, series: dict[str, list[Row]], x: str, y: str) -> Spec:
     described = results.dataset[y].attrs
     unit = {"1": "", "1/s": "/s"}.get(described["units"], words.value(described["units"]))
     label = partial(words.quantity, unit=unit) if unit in _PREFIXED else "{:.3g}".format

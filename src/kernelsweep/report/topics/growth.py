@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.powers import Knee
 from kernelsweep.analysis.results import Results
@@ -12,6 +11,7 @@ from kernelsweep.analysis.tracks import Track
 from kernelsweep.report import words
 from kernelsweep.report.charts.plots import MOST_SERIES, Dot, Guide, plot, thinned
 from kernelsweep.report.charts.scales import TIME, Scale, of_axis
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots, race
 
@@ -107,14 +107,14 @@ def _dots(results: Results, shown: list[Curve], variable: str) -> Iterator[tuple
                 yield dots.dot(results, row, x, series, variable), curve
 
 
-def _frame(results: Results, shown: list[Curve], points: list[Dot], y: Scale, *guides: Guide) -> Any:
+def _frame(results: Results, shown: list[Curve], points: list[Dot], y: Scale, *guides: Guide) -> Spec:
     several = len({(curve.first.target, curve.first.device) for curve in shown}) > 1
     marks = dots.uprights(shown[0].track.landmarks, f"{shown[0].first.target}: " if several else "")
     x = replace(of_axis(shown[0].axis, [dot.x for dot in points]), log=True)
     return plot(points, x, y, guides, marks)
 
 
-def _times(results: Results, shown: list[Curve]) -> Any:
+def _times(results: Results, shown: list[Curve]) -> Spec:
     points = []
     for dot, curve in _dots(results, shown, "seconds"):
         points.append(dot)
@@ -127,7 +127,7 @@ def _times(results: Results, shown: list[Curve]) -> Any:
     return _frame(results, shown, points, TIME, fitted)
 
 
-def _rates(results: Results, shown: list[Curve]) -> Any:
+def _rates(results: Results, shown: list[Curve]) -> Spec:
     unit = words.value(shown[0].first.best["work_unit"])
     scale = Scale(f"{unit} a second", partial(words.quantity, unit=""), log=True)
     return _frame(results, shown, [dot for dot, _ in _dots(results, shown, "throughput")], scale)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.causes import Contrast, from_compiler
 from kernelsweep.analysis.contest import Contest
@@ -11,6 +10,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.scales import COLOURS, Scale
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.variables import STAGE_PREFIX
 
@@ -49,7 +49,7 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
         yield Finding(words.on(results, contest, text), rank, f"leaders-{number}")
 
 
-def _registers(results: Results, found: list[Departure]) -> Any:
+def _registers(results: Results, found: list[Departure]) -> Spec:
     shown = sorted({row for each in found for row in (each.clean, each.row)}, key=lambda row: row.time)
     entries = [
         Entry(

@@ -14,6 +14,7 @@ from kernelsweep.analysis.tracks import is_number
 from kernelsweep.report import words
 from kernelsweep.report.charts.grids import MOST_COLUMNS, MOST_ROWS, Cell, heat_map
 from kernelsweep.report.charts.plots import thinned
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots
 from kernelsweep.study.axes import Value
@@ -86,7 +87,7 @@ def _ordered(values: set[Value], best: Value, most: int) -> list[Value]:
     return shown if len(shown) <= most else sorted({*thinned(shown, most - 1), best}, key=order)
 
 
-def _chart(results: Results, contests: list[Contest], across: str, down: str) -> Any:
+def _chart(results: Results, contests: list[Contest], across: str, down: str) -> Spec:
     # Between two problem axes, every cell is the fastest of its problem.
     absolute = {across, down} <= set(results.problem_axes)
     fastest = min(contest.best.time for contest in contests)

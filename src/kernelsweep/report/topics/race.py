@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.contest import SET_UP_NOISE, Contest, end_to_end, from_cold_start
 from kernelsweep.analysis.results import Results
@@ -11,6 +10,7 @@ from kernelsweep.analysis.ties import is_tie
 from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.scales import TIME
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 
 _MOST_RIVALS = 3
@@ -101,7 +101,7 @@ def _crossing(results: Results, found: BreakEven) -> str:
     )
 
 
-def _costs(results: Results) -> Any:
+def _costs(results: Results) -> Spec:
     entries = [
         Entry(phase, cost, words.seconds(cost), words.place(results, contest))
         for contest in results.focus[: _MOST_RIVALS + 1]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.causes import Cause, Contrast, causes
 from kernelsweep.analysis.contest import Contest
@@ -12,6 +11,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.rows import Row
 from kernelsweep.report import words
 from kernelsweep.report.charts.grids import Cell, heat_map
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics.winner import baseline_name
 from kernelsweep.variables import STAGE_PREFIX
@@ -129,7 +129,7 @@ def _evidence(results: Results, rows: list[Row]) -> list[str]:
     return [name for name in (*_EVIDENCE, *results.stages[:8]) if any(row[name] >= 0 for row in rows)]
 
 
-def _chart(results: Results, contest: Contest, rows: list[Row]) -> Any:
+def _chart(results: Results, contest: Contest, rows: list[Row]) -> Spec:
     variables, best, cells = _evidence(results, rows), contest.best, []
     for j, variable in enumerate(variables):
         label, show = _describe(variable)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.results import Results
@@ -12,6 +11,7 @@ from kernelsweep.analysis.ties import bound, have_met, is_tie, spread
 from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.scales import COLOURS, Scale
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.study.axes import ALLOCATING
 
@@ -104,7 +104,7 @@ def interval(row: Row, best: Row) -> dict[str, float]:
     return {"low": row.time / best.time * math.exp(-below), "high": row.time / best.time * math.exp(above)}
 
 
-def _chart(results: Results, contest: Contest) -> Any:
+def _chart(results: Results, contest: Contest) -> Spec:
     best, baseline = contest.best, contest.baseline if contest.gain else None
     shown = contest.rows[:_SHOWN]
     # A baseline far behind would squeeze the leaders together.

@@ -6,14 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import altair as alt
-
 from kernelsweep.analysis.parallel import Series, Step, series
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.ties import is_tie
 from kernelsweep.report import words
 from kernelsweep.report.charts.plots import Guide, plot, thinned
 from kernelsweep.report.charts.scales import Scale, of_axis
+from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots
 
@@ -86,8 +85,8 @@ def _hours(each: Series) -> str:
     return "GPU-hours" if each.contest.on_gpu else "core-hours"
 
 
-def _chart(results: Results, shown: list[Series]) -> Any:
-    def panel(y: Scale, figure: str, ideal: Any, legend: bool = False) -> Any:
+def _chart(results: Results, shown: list[Series]) -> Spec:
+    def panel(y: Scale, figure: str, ideal: Any, legend: bool = False) -> Spec:
         points = []
         for each in shown:
             for step in thinned(each.steps):
@@ -117,8 +116,9 @@ def _chart(results: Results, shown: list[Series]) -> Any:
     def ideal_hours(step: Step) -> float:
         return step.device_hours * step.efficiency
 
-    return alt.hconcat(
+    panels = [
         panel(Scale("speed-up", "{:.3g}×".format, log=True), "speedup", lambda step: step.ideal, legend=True),
         panel(Scale("efficiency", "{:.0%}".format), "efficiency", lambda step: 1),
         panel(Scale(f"{_hours(shown[0])} a call", "{:.3g}".format, log=True), "device_hours", ideal_hours),
-    )
+    ]
+    return {"hconcat": panels}
