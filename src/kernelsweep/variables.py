@@ -17,7 +17,7 @@ METRIC_PREFIX = "metric_"
 class Variable(NamedTuple):
     long_name: str
     units: str = "1"
-    kind: Literal["number", "text", "time", "sample", "rematch_round"] = "number"  # Or its second dimension.
+    kind: Literal["number", "text", "time", "samples"] = "number"
 
 
 def _text(long_name: str) -> Variable:
@@ -30,7 +30,7 @@ VARIABLES = {
     "seconds": Variable("median time of one run()", "s"),
     "seconds_low": Variable("lower end of the median's 95% interval", "s"),
     "seconds_high": Variable("upper end of the median's 95% interval", "s"),
-    "sample_seconds": Variable("raw samples of the time of one run()", "s", "sample"),
+    "sample_seconds": Variable("raw samples of the time of one run()", "s", "samples"),
     "stop_reason": _text("why sampling stopped"),
     "timer": _text("timing method: graph, events or host"),
     "cache": _text("cache state before each run(): cold or warm"),
@@ -78,7 +78,7 @@ VARIABLES = {
 REMATCH = {
     "rematch_id": _text("shared by the leaders that were timed again side by side"),
     "rematch_seconds": Variable("median time of one run() over the rematch's rounds", "s"),
-    "rematch_round_seconds": Variable("time of one run() in each round", "s", "rematch_round"),
+    "rematch_round_seconds": Variable("time of one run() in each round", "s", "samples"),
     "rematch_message": _text("why the rematch has no rounds"),
 }
 COUNTERS = {
@@ -94,4 +94,4 @@ COUNTERS = {
 ADDENDA = REMATCH | COUNTERS
 
 # An axis is a coordinate beside these, so it cannot have one of their names.
-RESERVED = frozenset({*VARIABLES, *ADDENDA, "point", "point_id", "sample", "rematch_round", "target"})
+RESERVED = frozenset({*VARIABLES, *ADDENDA, "point", "point_id", "sample", "target"})

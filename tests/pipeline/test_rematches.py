@@ -54,7 +54,7 @@ def test_leaders_meet_across_runs_and_the_winner_can_be_loaded(project):
     assert "as fast as the default (milliseconds=6). Timed again side by side" in output
     rows, rounds = project.rows("milliseconds"), project.dataset().rematch_round_seconds
     assert rows.rematch_id[4] == rows.rematch_id[6] != "" == rows.rematch_id[40] == rows.rematch_id[1]
-    played = int(rounds.count("rematch_round").max())
+    played = int(rounds.count("sample").max())
     assert (played >= 5, calls(project).count("6.0 0"), calls(project).count("40.0 0")) == (True, played, 0)
     assert "Nothing to be done" in project.run("datasets")
 

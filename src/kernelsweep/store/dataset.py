@@ -36,7 +36,7 @@ def from_records(records: Sequence[dict[str, Any]]) -> xr.Dataset:
     return xr.Dataset(columns, {"point_id": ids}, {"format_version": FORMAT_VERSION})
 
 
-def _column(variable: Variable, values: list[Any]) -> xr.Variable:
+def _column(variable: Variable, values: list[Any], width: int = 1) -> xr.Variable:
     attributes = {"long_name": variable.long_name, "units": variable.units}
     if variable.kind == "text":
         return xr.Variable("point", np.array([value or "" for value in values], object), attributes)
@@ -45,25 +45,32 @@ def _column(variable: Variable, values: list[Any]) -> xr.Variable:
         return xr.Variable("point", moments.astype("datetime64[ns]"), {"long_name": variable.long_name})
     if variable.kind == "number":
         return xr.Variable("point", np.array(values, float), attributes)
-    samples = np.full((len(values), max((len(row) for row in values if row), default=1)), np.nan)
+    samples = np.full((len(values), max([width, *(len(row) for row in values if row)])), np.nan)
     for padded, row in zip(samples, values, strict=True):
         padded[: len(row or ())] = row or ()
-    return xr.Variable(("point", variable.kind), samples, attributes)
+    return xr.Variable(("point", "sample"), samples, attributes)
 
 
 def with_addenda(dataset: xr.Dataset, addenda: Mapping[tuple[str, int], dict[str, Any]]) -> xr.Dataset:
     moments = dataset.measured_at.values.astype("datetime64[us]").astype(np.int64).tolist()
     rows = [addenda.get(key, {}) for key in zip(dataset.point_id.values.tolist(), moments, strict=True)]
-    return dataset.assign(
-        {name: _column(each, [row.get(name) for row in rows]) for name, each in ADDENDA.items()}
+    columns = {
+        name: _column(each, [row.get(name) for row in rows], dataset.sizes["sample"])
+        for name, each in ADDENDA.items()
+    }
+    # A rematch may have more rounds than any point has samples.
+    samples = dataset.sample_seconds.variable
+    padded = samples.pad(
+        sample=(0, columns["rematch_round_seconds"].shape[1] - samples.shape[1]), keep_attrs=True
     )
+    return dataset.drop_vars("sample_seconds").assign(columns | {"sample_seconds": padded})
 
 
 def complete(dataset: xr.Dataset, variables: Mapping[str, Variable] = VARIABLES | ADDENDA) -> xr.Dataset:
     """With a blank for each variable that the file was written without."""
-    blanks = [None] * dataset.sizes["point"]
+    blanks, width = [None] * dataset.sizes["point"], dataset.sizes["sample"]
     return dataset.assign(
-        {name: _column(each, blanks) for name, each in variables.items() if name not in dataset}
+        {name: _column(each, blanks, width) for name, each in variables.items() if name not in dataset}
     )
 
 
@@ -127,9 +134,9 @@ def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:
 
 
 def write(dataset: xr.Dataset, path: Path) -> None:
-    encoding: dict[str, dict[str, Any]] = {
-        "measured_at": _TIME,
-        "sample_seconds": {"zlib": True, "complevel": 1},
+    encoding: dict[str, dict[str, Any]] = {"measured_at": _TIME}
+    encoding |= {
+        str(name): {"zlib": True, "complevel": 1} for name, each in dataset.items() if each.ndim == 2
     }
     with replacing(path) as scratch:
         dataset.drop_encoding().to_netcdf(scratch, engine="netcdf4", encoding=encoding)
