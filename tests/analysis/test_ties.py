@@ -90,3 +90,9 @@ def test_a_tie_without_a_rematch_says_so():
 def test_a_gpu_timers_step_is_no_difference():
     assert results_of([({"a": 1}, 2.0e-6, GPU), ({"a": 2}, 2.2e-6, GPU)]).contests[0].ties
     assert not results_of([({"a": 1}, 2.0e-3, GPU), ({"a": 2}, 2.2e-3, GPU)]).contests[0].ties
+
+
+def test_a_variant_too_slow_for_the_rematch_is_no_tie_however_noisy_the_machine():
+    rounds = [{"rounds": [0.7, 1.4, 1, 0.8, 1.3]}, {"rounds": [1.4, 0.7, 1, 1.3, 0.8]}]
+    points = [({"a": 0}, 1, rounds[0]), ({"a": 1}, 1, rounds[1]), ({"a": 2}, 2.1, {"seconds_low": 1.7})]
+    assert [row["a"] for row in results_of(points).contests[0].ties] == [1]

@@ -76,7 +76,7 @@ def test_the_dataset_is_the_documented_one(swept):
         assert variable.attrs["long_name"], name
         assert (variable.attrs | variable.encoding)["units"], name
     header = (swept.folder / "results/s/points.csv").read_text().partition("\n")[0]
-    assert set(header.split(",")) == set(study.variables) - {"sample_seconds"}
+    assert set(header.split(",")) == set(study.variables) - {"sample_seconds", "rematch_round_seconds"}
     assert study.measured_at.dtype.kind == "M"
 
 

@@ -32,7 +32,7 @@ def weigh(contests: list[list[Row]], rounds: np.ndarray) -> None:
         backend = rows[0]["backend"]
         # A few rounds can be quiet by chance, so no contest counts as quieter than its device.
         noise = max(noise or 0, usual.get(rows[0]["device"], _ASSUMED_NOISE[backend]), _LEAST_NOISE[backend])
-        margin = min(math.sqrt(2) * noise * _quantile(len(rows)), WIDEST_MARGIN)
+        margin = math.sqrt(2) * noise * _quantile(len(rows))
         for row in rows:
             row.noise, row.margin = noise, margin
 
@@ -83,7 +83,9 @@ def resolution(faster: Row, slower: Row) -> float:
     if have_met(faster, slower):
         return float(faster.reach or 0)
     timer = math.log1p(TIMER_STEP / faster.time) if faster["backend"] == "cuda" else 0
-    return spread(faster)[1] + spread(slower)[0] + max(faster.margin, slower.margin, timer)
+    return min(
+        spread(faster)[1] + spread(slower)[0] + max(faster.margin, slower.margin, timer), WIDEST_MARGIN
+    )
 
 
 def bound(best: Row, tied: Row) -> float:
