@@ -4,23 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kernelsweep.analysis.contest import Contrast
 from kernelsweep.analysis.registers import placement
 from kernelsweep.analysis.roofline import roof
-from kernelsweep.analysis.rows import Row
 
 _PART = 0.25  # Of the gap, for a cause whose cost can be reckoned.
 _MUCH = 1.5  # For one whose cost cannot.
 _AT_CEILING = 0.8  # A variant this near a ceiling is not held back by anything else.
 _BYTES_A_SPILL = 8  # Fewer spilled bytes than this cost nothing that can be measured.
-
-
-class Contrast(NamedTuple):
-    slow: Row
-    fast: Row
-
-    @property
-    def ratio(self) -> float:
-        return self.slow.time / self.fast.time
 
 
 class Cause(NamedTuple):

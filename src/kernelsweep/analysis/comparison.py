@@ -7,7 +7,7 @@ from typing import Literal
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.rows import Row
-from kernelsweep.analysis.ties import TIMER_STEP, WIDEST_MARGIN, spread
+from kernelsweep.analysis.ties import WIDEST_MARGIN, spread, timer_step
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.study.axes import Value
 from kernelsweep.variables import USABLE
@@ -134,7 +134,7 @@ def _timed(old: Row, new: Row, threshold: float) -> Verdict:
     gap, limit = math.log(slower["seconds"] / faster["seconds"]), math.log1p(threshold)
     if gap <= limit:
         return "same" if gap + math.hypot(spread(faster)[0], spread(slower)[1]) <= limit else "unclear"
-    timer = math.log1p(TIMER_STEP / faster["seconds"]) if old["backend"] == "cuda" else 0
+    timer = timer_step(old["backend"], faster["seconds"])
     noise = max(_SURE * math.hypot(old.noise, new.noise), timer)
     if gap <= min(math.hypot(spread(faster)[1], spread(slower)[0], noise), max(WIDEST_MARGIN, limit)):
         return "unclear"

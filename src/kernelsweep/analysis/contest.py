@@ -3,13 +3,24 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.ties import is_tie
 from kernelsweep.study.axes import ALLOCATING, Value
 from kernelsweep.study.question import Question
+from kernelsweep.variables import USABLE
 
 SET_UP_NOISE = 0.25
+
+
+class Contrast(NamedTuple):
+    slow: Row
+    fast: Row
+
+    @property
+    def ratio(self) -> float:
+        return self.slow.time / self.fast.time
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +60,15 @@ class Contest:
             for row in (self.planned[i] for i in self.question.baselines(self.target, self.planned))
             if row["device"] in (self.device, "") and all(row.get(n) == self.best.get(n) for n in shared)
         ]
-        return min(alike, key=lambda row: getattr(row, "time", math.inf), default=None)
+        return min(alike, key=lambda row: row.time if row["status"] in USABLE else math.inf, default=None)
+
+    @property
+    def timed_baseline(self) -> Row | None:
+        return self.baseline if self.baseline and self.baseline["status"] in USABLE else None
 
     @property
     def gain(self) -> float | None:
-        return (
-            self.baseline.time / self.best.time if self.baseline and hasattr(self.baseline, "time") else None
-        )
+        return self.timed_baseline.time / self.best.time if self.timed_baseline else None
 
     @cached_property
     def best_end_to_end(self) -> Row:

@@ -1,7 +1,7 @@
 """The pairs of variants whose difference a report tries to explain."""
 
-from kernelsweep.analysis.causes import Contrast, from_compiler
-from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.causes import from_compiler
+from kernelsweep.analysis.contest import Contest, Contrast
 from kernelsweep.analysis.effects import effects, plainest
 from kernelsweep.analysis.registers import departures, placement
 from kernelsweep.analysis.results import Results
@@ -15,13 +15,12 @@ _WORTH_EXPLAINING = 1.05
 
 def contrasts(results: Results, contest: Contest) -> list[Contrast]:
     """The best beside the baseline and each main axis's worst value, and the cost of local memory."""
-    axes = [name for name in results.tuning_axes if name in results.varying]
+    axes = results.varied_tuning
     main = [effect for effect in effects(contest, axes) if effect.losers and effect.axis not in ALLOCATING]
-    slow = [plainest(contest, effect.worst, effect.axis, axes) for effect in main[:_AXES]] + (
-        [contest.baseline] if contest.gain and contest.baseline else []
-    )
+    slow = [plainest(contest, effect.worst, effect.axis, axes) for effect in main[:_AXES]]
+    slow += filter(None, [contest.timed_baseline])
     pairs = [Contrast(row, contest.best) for row in slow]
-    local = [Contrast(each.row, each.clean) for each in departures(contest, axes)]
+    local = departures(contest, axes)
     for kind in ("local array", "spills"):
         if not any(placement(row) == kind for row in slow):
             pairs += [pair for pair in local if placement(pair.slow) == kind and any(from_compiler(pair))][:1]
@@ -31,7 +30,7 @@ def contrasts(results: Results, contest: Contest) -> list[Contrast]:
 
 def contrasted(contest: Contest, pairs: list[Contrast]) -> list[Row]:
     """The best, the baseline, and both variants of each pair."""
-    baseline = [contest.baseline] if contest.gain and contest.baseline else []
+    baseline = filter(None, [contest.timed_baseline])
     return list(dict.fromkeys([contest.best, *baseline, *(row for p in pairs for row in (p.fast, p.slow))]))
 
 

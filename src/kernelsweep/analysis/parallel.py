@@ -121,7 +121,7 @@ def _step(first: Entry, entry: Entry, work: float) -> Step:
 
 def scaling_table(results: Results, found: list[Series]) -> pd.DataFrame:
     """The content of `scaling.csv`."""
-    axes = [name for name in (*results.problem_axes, *results.tuning_axes) if name in results.varying]
+    axes = results.varying
     steps = [(number, each, step) for number, each in enumerate(found, 1) for step in each.steps]
     figures = pd.DataFrame(
         {"series": number, "scaling": each.kind, "over": each.axis, "count": step.count}

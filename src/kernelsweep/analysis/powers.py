@@ -21,7 +21,6 @@ class Power:
 
     low: float
     high: float
-    points: int
     exponent: float
     reach: float  # Half the width of the exponent's 95% interval.
     offset: float
@@ -97,7 +96,7 @@ def _power(x: np.ndarray, y: np.ndarray, noise: float) -> Power:
     scatter = stdtrit(freedom, 0.975) * math.sqrt(residuals / freedom) if freedom else 0
     reach = float(max(scatter, 1.96 * noise)) / math.sqrt(width)
     low, high = (float(f"{math.exp(end):.12g}") for end in (x[0], x[-1]))
-    return Power(low, high, len(x), slope, reach, float(y.mean() - slope * x.mean()))
+    return Power(low, high, slope, reach, float(y.mean() - slope * x.mean()))
 
 
 def _knee(before: Power, after: Power, noise: float) -> Knee | None:

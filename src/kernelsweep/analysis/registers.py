@@ -1,21 +1,11 @@
 """Where a GPU variant keeps a thread's data, and what leaving the registers costs."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.contest import Contest, Contrast
 from kernelsweep.analysis.rows import Row
 
 Placement = Literal["registers", "local array", "spills"]
-
-
-@dataclass(frozen=True)
-class Departure:
-    """`row` uses local memory. `clean` does not, and differs from it only in `axis`."""
-
-    axis: str
-    row: Row
-    clean: Row
 
 
 def placement(row: Row) -> Placement | None:
@@ -27,7 +17,7 @@ def placement(row: Row) -> Placement | None:
     return None
 
 
-def departures(contest: Contest, axes: list[str]) -> list[Departure]:
+def departures(contest: Contest, axes: list[str]) -> list[Contrast]:
     """Each variant with local memory, beside the fastest one without that is one axis away. Fastest first."""
 
     if not any(row["local_bytes"] > 0 for row in contest.rows):
@@ -42,6 +32,6 @@ def departures(contest: Contest, axes: list[str]) -> list[Departure]:
     found = []
     for row in contest.rows:
         if placement(row) in ("local array", "spills"):
-            near = [Departure(axis, row, clean[key]) for axis in axes if (key := others(row, axis)) in clean]
-            found += sorted(near, key=lambda departure: departure.clean.time)[:1]
+            near = [Contrast(row, clean[key]) for axis in axes if (key := others(row, axis)) in clean]
+            found += sorted(near, key=lambda pair: pair.fast.time)[:1]
     return found

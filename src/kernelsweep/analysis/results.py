@@ -80,6 +80,10 @@ class Results:
         ]
 
     @cached_property
+    def varied_tuning(self) -> list[str]:
+        return [name for name in self.tuning_axes if name in self.varying]
+
+    @cached_property
     def set_on(self) -> dict[str, list[str]]:
         """For each target, the tuning axes that some of its points give a value."""
         return {

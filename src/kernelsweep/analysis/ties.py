@@ -10,7 +10,7 @@ import numpy as np
 from kernelsweep.analysis.rows import Row
 from kernelsweep.measure.rematch import judge
 
-TIMER_STEP = 0.25e-6  # A GPU's timers are no more accurate than this.
+_TIMER_STEP = 0.25e-6  # A GPU's timers are no more accurate than this.
 WIDEST_MARGIN = math.log(2)  # No noise is believed to double a time.
 
 # From one set-up to the next: the least that is believed, and what is assumed where no rematch shows it.
@@ -74,6 +74,11 @@ def spread(row: Row) -> tuple[float, float]:
     return math.log(seconds / max(low, seconds / 10)), math.log(high / seconds)
 
 
+def timer_step(backend: str, seconds: float) -> float:
+    """What the timer itself may add to such a time, in logarithms."""
+    return math.log1p(_TIMER_STEP / seconds) if backend == "cuda" else 0
+
+
 def have_met(one: Row, other: Row) -> bool:
     return one.reach is not None and one["rematch_id"] == other["rematch_id"]
 
@@ -82,7 +87,7 @@ def resolution(faster: Row, slower: Row) -> float:
     """The smallest gap between the two, in logarithms, that is more than noise."""
     if have_met(faster, slower):
         return float(faster.reach or 0)
-    timer = math.log1p(TIMER_STEP / faster.time) if faster["backend"] == "cuda" else 0
+    timer = timer_step(faster["backend"], faster.time)
     return min(
         spread(faster)[1] + spread(slower)[0] + max(faster.margin, slower.margin, timer), WIDEST_MARGIN
     )

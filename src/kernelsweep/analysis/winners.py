@@ -29,13 +29,13 @@ def _place(results: Results, contest: Contest) -> dict[str, Any]:
 
 
 def _entry(results: Results, contest: Contest) -> dict[str, Any]:
-    best, gain = contest.best, contest.gain
+    best, baseline = contest.best, contest.timed_baseline
     return _place(results, contest) | {
         "focus": contest in results.focus,
         "settings": results.settings(best),
         "status": best["status"],
         **{name: best[name] if math.isfinite(best[name]) else None for name in _FIGURES},
-        "baseline": results.settings(contest.baseline) if gain and contest.baseline else None,
-        "gain": gain,
+        "baseline": results.settings(baseline) if baseline else None,
+        "gain": contest.gain,
         "ties": [results.settings(row) for row in contest.ties],
     }

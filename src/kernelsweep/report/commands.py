@@ -19,7 +19,7 @@ def report(path: Path, folder: Path | None) -> None:
     from kernelsweep.report.outputs import write_answers
     from kernelsweep.report.page import write_report
 
-    file = _file(path)
+    file = dataset.file_of(path)
     results, folder = _load(file), folder or file.parent
     story = tell(results)
     try:
@@ -34,8 +34,10 @@ def report(path: Path, folder: Path | None) -> None:
 
 def compare_paths(old: Path, new: Path, threshold: str, everything: bool) -> int:
     """Prints the comparison of two studies, or of each study under two tags. Gives the exit status."""
-    studies = sorted(old.glob("*/study.nc")) if not _file(old).exists() else []
-    pairs = [(file, new / file.parent.name / file.name) for file in studies] or [(_file(old), _file(new))]
+    studies = sorted(old.glob("*/study.nc")) if not dataset.file_of(old).exists() else []
+    pairs = [(file, new / file.parent.name / file.name) for file in studies] or [
+        (dataset.file_of(old), dataset.file_of(new))
+    ]
     outcomes = set()
     for before, after in pairs:
         name = f"{before.parent.name}: " if studies and new.exists() else ""
@@ -65,10 +67,6 @@ def _share(written: str) -> float:
     if not 0 <= number < math.inf:
         raise KernelsweepError(f"--threshold: expected a share such as 5% or 0.05, not {written!r}")
     return number / 100 if "%" in written or number >= 1 else number
-
-
-def _file(path: Path) -> Path:
-    return path / "study.nc" if path.is_dir() else path
 
 
 def _require(path: Path) -> None:

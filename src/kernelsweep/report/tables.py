@@ -26,7 +26,6 @@ _FIGURES = (
     "spill_bytes",
     "occupancy",
 )
-_UNITS = {"1": "", "1/s": "/s"}
 
 
 def points(results: Results) -> dict[str, Any]:
@@ -67,7 +66,7 @@ def _columns(
     for name in (*_FIGURES, *metrics[:8]):
         if rows[name].notna().any():
             units = results.dataset[name].attrs["units"]
-            columns.append(_numbers(name, rows[name].to_numpy(), _UNITS.get(units, words.value(units))))
+            columns.append(_numbers(name, rows[name].to_numpy(), words.unit(units)))
         if name == "seconds":
             columns.append(
                 _numbers("±", ((rows.seconds_high - rows.seconds_low) / rows.seconds * 50).to_numpy(), "%")

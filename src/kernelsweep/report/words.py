@@ -44,6 +44,11 @@ def seconds(number: float) -> str:
     return quantity(number, "s")
 
 
+def unit(units: str) -> str:
+    """A variable's `units`, as they follow a number."""
+    return {"1": "", "1/s": "/s"}.get(units, value(units))
+
+
 def times(ratio: float) -> str:
     return f"{figure(ratio)}×"
 

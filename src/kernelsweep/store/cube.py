@@ -15,7 +15,7 @@ MAX_CELLS = 10_000_000
 
 def open(path: Path | str) -> xr.Dataset:
     """A study's dataset, from its `study.nc` or the folder that holds it."""
-    return dataset.read(Path(path, "study.nc") if Path(path).is_dir() else path)
+    return dataset.read(dataset.file_of(Path(path)))
 
 
 def cube(study: xr.Dataset, variable: str = "seconds", max_cells: int = MAX_CELLS) -> xr.DataArray:

@@ -142,6 +142,11 @@ def write(dataset: xr.Dataset, path: Path) -> None:
         dataset.drop_encoding().to_netcdf(scratch, engine="netcdf4", encoding=encoding)
 
 
+def file_of(path: Path) -> Path:
+    """A study's dataset may be named by its folder."""
+    return path / "study.nc" if path.is_dir() else path
+
+
 def read(path: Path | str) -> xr.Dataset:
     try:
         dataset = xr.load_dataset(path, engine="netcdf4")

@@ -1,5 +1,7 @@
 """A YAML file with every scalar left as the text that was typed, and the line of each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,6 +43,14 @@ class Document:
         keys = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in known)[1:]
         where = f"{self.path}:{self._lines[known]}: {keys}" if known else self.path
         return KernelsweepError(f"{where}: {message}")
+
+    @contextmanager
+    def at(self, *place: str | int) -> Iterator[None]:
+        """Gives a ValueError from the block this place."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(place, error) from None
 
     def _build(self, node: yaml.Node, place: Place) -> Any:
         if len(self._lines) > MAX_NODES or len(place) > MAX_DEPTH:

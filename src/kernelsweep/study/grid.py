@@ -3,9 +3,8 @@
 import ast
 import itertools
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,7 @@ class Space:
 
     def __init__(self, document: Document, name: str, study: Study, schema: Schema) -> None:
         self._document, self._study, self._schema = document, study, schema
-        self._place: Place = ("studies", name)
+        self._at = partial(document.at, "studies", name)
         grids = study.grid if isinstance(study.grid, list) else [study.grid or {}]
         places = [("grid", i) if isinstance(study.grid, list) else ("grid",) for i in range(len(grids))]
         self._grids: list[tuple[Place, dict[str, Any]]] = list(zip(places, grids, strict=True))
@@ -81,13 +80,6 @@ class Space:
         for name, expression in self._derive.items():
             sources[name] = set().union(*({other, *sources.get(other, ())} for other in expression.names()))
         return {name: sorted(names) for name, names in sources.items()}
-
-    @contextmanager
-    def _at(self, *place: str | int) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise self._document.error((*self._place, *place), error) from None
 
     def _check_names(self, place: Place, given: Any) -> None:
         if not isinstance(given, dict):

@@ -1,8 +1,8 @@
 """What a study asks of its report. It travels in the dataset, so that a report needs no config."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from kernelsweep.errors import unknown
@@ -53,7 +53,8 @@ class Reader:
     """Types and checks a study's `baseline` and `report`. Every error names its place in the document."""
 
     def __init__(self, document: Document, name: str, study: Study, schema: Schema) -> None:
-        self._document, self._name, self._study, self._axes = document, name, study, schema.axes
+        self._study, self._axes = study, schema.axes
+        self._at = partial(document.at, "studies", name)
 
     def focus(self, problems: list[Variant]) -> dict[str, Value]:
         return self._values(("report", "focus"), self._study.report.focus, "problem", problems)
@@ -96,10 +97,3 @@ class Reader:
                 if having and not any(name in point for point in points):
                     raise ValueError("no point of the study has this value")
         return typed
-
-    @contextmanager
-    def _at(self, *place: str) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise self._document.error(("studies", self._name, *place), error) from None

@@ -26,7 +26,7 @@ _COLOURS = {"as fast as the best": COLOURS[0], "slower": COLOURS[1]}
 
 
 def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
-    axes = [name for name in results.tuning_axes if name in results.varying]
+    axes = results.varied_tuning
     if not (found := effects(contest, axes)):
         return
     name = f"axes-{number}"
@@ -46,10 +46,10 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     title = f"Each axis on {words.place(results, contest)}"
     yield Figure(name, title, caption, partial(_bars, results, contest, found))
 
-    tracks = [track for effect in found if (track := _track(effect)) and _valley(track)]
-    for track in tracks[:_MOST_TRACKS]:
+    tracks = [(track, told) for track in filter(None, map(_track, found)) if (told := _valley(track))]
+    for track, told in tracks[:_MOST_TRACKS]:
         name, title = f"along-{track.axis}-{number}", f"Along {track.axis} on {words.where(results, contest)}"
-        yield Finding(words.on(results, contest, _valley(track)), Rank.FURTHER, name)
+        yield Finding(words.on(results, contest, told), Rank.FURTHER, name)
         caption = f"The best variant at each {track.axis}, with its median's 95% interval."
         yield Figure(name, title, caption, partial(_line, results, track))
     yield from pairs.parts(results, contest, number, [effect.axis for effect in found])

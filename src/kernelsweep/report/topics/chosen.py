@@ -56,7 +56,7 @@ def _series(results: Results, x: str, y: str, by: list[str]) -> dict[str, list[R
 
 def _chart(results: Results, series: dict[str, list[Row]], x: str, y: str) -> Spec:
     described = results.dataset[y].attrs
-    unit = {"1": "", "1/s": "/s"}.get(described["units"], words.value(described["units"]))
+    unit = words.unit(described["units"])
     label = partial(words.quantity, unit=unit) if unit in _PREFIXED else "{:.3g}".format
     title = described["long_name"] + (f" ({unit})" if unit and unit not in _PREFIXED else "")
     values = [row[y] for rows in series.values() for row in rows]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from kernelsweep.analysis.causes import Contrast, from_compiler
-from kernelsweep.analysis.contest import Contest
-from kernelsweep.analysis.registers import Departure, departures, placement
+from kernelsweep.analysis.causes import from_compiler
+from kernelsweep.analysis.contest import Contest, Contrast
+from kernelsweep.analysis.registers import departures, placement
 from kernelsweep.analysis.results import Results
 from kernelsweep.report import words
 from kernelsweep.report.charts.lists import Entry, rows_chart
@@ -22,7 +22,7 @@ _PLACEMENTS = dict(zip(("registers", "local array", "spills"), COLOURS, strict=F
 def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     best, place = contest.best, words.where(results, contest)
     found = departures(contest, results.tuning_axes)[:_MOST_BARS]
-    if any(any(from_compiler(Contrast(each.row, each.clean))) for each in found):
+    if any(any(from_compiler(each)) for each in found):
         caption = "Variants that use local memory, with those that do not and are one axis away."
         title = f"Registers and local memory on {words.place(results, contest)}"
         yield Figure(f"registers-{number}", title, caption, partial(_registers, results, found))
@@ -49,8 +49,8 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
         yield Finding(words.on(results, contest, text), rank, f"leaders-{number}")
 
 
-def _registers(results: Results, found: list[Departure]) -> Spec:
-    shown = sorted({row for each in found for row in (each.clean, each.row)}, key=lambda row: row.time)
+def _registers(results: Results, found: list[Contrast]) -> Spec:
+    shown = sorted({row for each in found for row in each}, key=lambda row: row.time)
     entries = [
         Entry(
             words.settings(row, results.differing(shown)),

@@ -41,7 +41,7 @@ def parts(results: Results, contest: Contest, number: int, axes: list[str]) -> I
 
 def _portable(results: Results, focus: Contest, contests: list[Contest]) -> str:
     """What the focus's winner costs on the other problems."""
-    settings = [(name, focus.best[name]) for name in results.tuning_axes if name in results.varying]
+    settings = [(name, focus.best[name]) for name in results.varied_tuning]
     found = [
         (row, contest)
         for contest in contests

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from kernelsweep.analysis.causes import Cause, Contrast, causes
-from kernelsweep.analysis.contest import Contest
+from kernelsweep.analysis.causes import Cause, causes
+from kernelsweep.analysis.contest import Contest, Contrast
 from kernelsweep.analysis.contrasts import contrasted, contrasts
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.rows import Row

@@ -105,7 +105,7 @@ def interval(row: Row, best: Row) -> dict[str, float]:
 
 
 def _chart(results: Results, contest: Contest) -> Spec:
-    best, baseline = contest.best, contest.baseline if contest.gain else None
+    best, baseline = contest.best, contest.timed_baseline
     shown = contest.rows[:_SHOWN]
     # A baseline far behind would squeeze the leaders together.
     if baseline and baseline not in shown and baseline.time / best.time <= (shown[-1].time / best.time) ** 3:
