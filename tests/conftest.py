@@ -3,6 +3,7 @@ from helpers import Project
 from hypothesis import settings
 
 from kernelsweep.device import program
+from kernelsweep.device.nvml import has_gpu
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -22,3 +23,10 @@ def own_cache(tmp_path_factory, worker_id):
         patch.setenv("XDG_CACHE_HOME", str(folder))
         patch.setattr(program.cache, "folder", folder / "cubins")
         yield
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def target(request):
+    if request.param == "gpu" and not has_gpu():
+        pytest.skip("needs a GPU")
+    return request.param

@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 VECTOR_BYTES = 16
@@ -136,3 +137,61 @@ def opaque(_: Any, value: Any) -> Any:
         return builder.call(ir.InlineAsm(ir.FunctionType(word, [word]), "mov.u64 $0, $1;", "=l,l"), values)
 
     return types.int64(types.int64), generate
+
+
+def _is_cuda(context: Any) -> bool:
+    return "cuda" in type(context).__module__
+
+
+@intrinsic
+def atomic_add(_: Any, pointer: Any, amount: Any) -> Any:
+    """Adds to the integer behind a pointer, on either back end, and gives what was there."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        added = context.cast(builder, values[1], signature.args[1], pointer.dtype)
+        return builder.atomic_rmw("add", values[0], added, "monotonic")
+
+    return pointer.dtype(pointer, amount), generate
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any) -> Any:
+    """On a CPU, starts to fetch a cache line that will be written. A GPU has other threads to run."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if not _is_cuda(context):
+            byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+            declared = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+            builder.call(function, [builder.bitcast(values[0], byte), word(1), word(3), word(1)])
+
+    return types.void(pointer), generate
+
+
+@intrinsic
+def value_of(_: Any, given: Any) -> Any:
+    """A number as it is; or, on a GPU, the one behind a pointer, by a load that is never left out."""
+    element = given.dtype if isinstance(given, types.CPointer) else None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if element is None:
+            return values[0]
+        word, bits = ir.IntType(64), element.bitwidth
+        load = f"ld.global.b{bits} $0, [$1];", {32: "=r,l", 64: "=l,l"}[bits]
+        read = ir.InlineAsm(ir.FunctionType(ir.IntType(bits), [word]), *load, side_effect=True)
+        loaded = builder.call(read, [builder.ptrtoint(values[0], word)])
+        return builder.bitcast(loaded, context.get_value_type(element))
+
+    return (element or given)(given), generate
+
+
+@intrinsic
+def narrow(_: Any, value: Any) -> Any:
+    """An integer as uint32. Unlike a cast, it makes a GPU do the arithmetic before it in 32 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, low = ir.IntType(32), context.cast(builder, values[0], value, types.uint32)
+        keep = ir.InlineAsm(ir.FunctionType(word, [word]), "mov.u32 $0, $1;", "=r,r")
+        return builder.call(keep, [low]) if _is_cuda(context) else low
+
+    return types.uint32(value), generate

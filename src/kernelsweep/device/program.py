@@ -152,10 +152,14 @@ def _pack(declared: Any, value: Any) -> list[Any]:
 
     if isinstance(declared, types.BaseTuple):
         return [word for pair in zip(declared.types, value, strict=True) for word in _pack(*pair)]
-    if not isinstance(declared, types.Array):
+    if not isinstance(declared, types.Array | types.CPointer):
         return [np.dtype(str(declared)).type(value)]
     if not hasattr(value, "__cuda_array_interface__"):
         raise TypeError(f"expected a device array for {declared}, but got {type(value).__name__}")
+    if isinstance(declared, types.CPointer):
+        if value.dtype != str(declared.dtype) or not value.flags.c_contiguous:
+            raise TypeError(f"expected {declared}, but got {value.dtype}, strides {value.strides}")
+        return [value]
     ordered = declared.layout == "A" or getattr(value.flags, f"{declared.layout.lower()}_contiguous")
     if value.dtype != str(declared.dtype) or value.ndim != declared.ndim or not ordered:
         raise TypeError(f"expected {declared}, but got {value.dtype} {value.shape}, strides {value.strides}")

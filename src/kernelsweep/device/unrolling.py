@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -87,6 +88,31 @@ def local(_: Any, count: Any, value: Any) -> Any:
         return cgutils.gep_inbounds(builder, whole, 0, 0)
 
     return types.CPointer(types.unliteral(value))(count, types.unliteral(value)), generate
+
+
+def local_record(choices: dict[str, np.dtype[Any]]) -> Any:
+    """Makes `new(example)`, which gives the calling thread's own zeroed record, and a pointer to its words.
+
+    Its type is the choice named after the type of `example`. It can live in registers, and an
+    assignment to a field converts the value.
+    """
+
+    @intrinsic
+    def new(_: Any, example: Any) -> Any:
+        dtype = choices[str(example)]
+        given = types.Tuple((numba.from_dtype(dtype), types.CPointer(types.uint32)))
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            whole = cgutils.alloca_once(
+                builder, ir.ArrayType(ir.IntType(32), dtype.itemsize // 4), zfill=True
+            )
+            whole.align = 16
+            views = [builder.bitcast(whole, context.get_value_type(part)) for part in given]
+            return context.make_tuple(builder, given, views)
+
+        return given(example), generate
+
+    return new
 
 
 @intrinsic

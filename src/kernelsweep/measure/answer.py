@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ from kernelsweep.study.source import Source, locate
 def solve(kernel: str | Path, /, *, target: str | None = None, best: Any = None, **axes: Any) -> xr.Dataset:
     """The answer of one point of `kernel`, which is a name or a path.
 
-    Axes left out take their defaults. An axis that takes a file also takes an array.
+    Axes left out take their defaults. An axis that takes a file also takes an array, or a dict.
     `target` is "gpu" or "cpu"; by default, the GPU where there is one.
     `best` is a study's `best.json` or folder, whose winner then gives the tuning axes that are left out.
     """
@@ -106,7 +107,10 @@ def _typed(schema: Schema, backend: str, given: dict[str, Any]) -> tuple[dict[st
             raise KernelsweepError(unknown("axis", name, schema.axes))
         axis = axes.get(name) or schema.axes[name]
         if axis.takes_files and not isinstance(value, str | Path | None):
-            arrays[name] = np.array(to_host(value))  # A copy, which the kernel may change.
+            # A copy, which the kernel may change.
+            arrays[name] = (
+                deepcopy(to_host(value)) if isinstance(value, Mapping) else np.array(to_host(value))
+            )
             values.pop(name, None)
         else:
             values[name] = _convert(axis, value)

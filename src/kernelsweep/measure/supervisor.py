@@ -13,7 +13,7 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.measure.process import WorkerProcess
 from kernelsweep.measure.rematch import play
 from kernelsweep.study.axes import input_path
-from kernelsweep.study.points import file_digest
+from kernelsweep.study.input_files import file_digest
 from kernelsweep.study.shards import Point, Shard
 from kernelsweep.variables import REMATCH
 

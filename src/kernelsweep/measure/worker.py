@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
-from kernelsweep.interface import Refused, Wrong
+from kernelsweep.interface import Wrong
 from kernelsweep.measure import build
 from kernelsweep.measure.devices import ceilings, open_device
 from kernelsweep.measure.point import Trial
@@ -95,7 +95,7 @@ class Worker:
         message = explain(error, self._shard.snapshot, self._shard.origin)
         if not self._device.is_healthy():
             return {"status": "crashed", "message": message}
-        if isinstance(error, Wrong | Refused):
+        if isinstance(error, KernelsweepError):
             return {"status": "wrong" if isinstance(error, Wrong) else "invalid", "message": str(error)}
         return {
             "status": "out_of_memory" if self._device.is_out_of_memory(error) else "failed",

@@ -37,12 +37,18 @@ class Document:
         document.content = {} if root is None else document._build(root, ())
         return document
 
+    @classmethod
+    def of(cls, content: Any, name: str) -> "Document":
+        """Content that came from Python, and has no lines."""
+        return cls(Path(name), content)
+
     def error(self, place: Place, message: object) -> KernelsweepError:
         """An error that names the file, the line and the keys that lead there."""
         known = next((place[:n] for n in range(len(place), 0, -1) if place[:n] in self._lines), ())
-        keys = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in known)[1:]
-        where = f"{self.path}:{self._lines[known]}: {keys}" if known else self.path
-        return KernelsweepError(f"{where}: {message}")
+        named = known if self._lines else place
+        keys = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in named)[1:]
+        where = f"{self.path}:{self._lines[known]}" if known else self.path
+        return KernelsweepError(f"{where}: {keys}: {message}" if keys else f"{where}: {message}")
 
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:

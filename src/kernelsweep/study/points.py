@@ -12,6 +12,7 @@ from kernelsweep.study.config import Config, Measure, Target
 from kernelsweep.study.describe import describe
 from kernelsweep.study.document import Document
 from kernelsweep.study.grid import Space
+from kernelsweep.study.input_files import file_digest
 from kernelsweep.study.question import Question, Reader
 from kernelsweep.study.shards import Point, gpu_model, without_gpus
 from kernelsweep.study.source import Source, locate
@@ -52,11 +53,6 @@ class StudyPoints:
             "targets": [point.target for point in self.points],
             "axes": axes,
         }
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 class Studies:

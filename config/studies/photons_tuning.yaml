@@ -1,0 +1,15 @@
+# What each of the other tuning axes of photons is worth. docs/photons.md has the results.
+targets:
+  gpu:
+    arch: sm_90
+
+studies:
+  photons_tuning:
+    kernel: photons
+    targets: [gpu]
+    grid:
+      - &block {histories: 1e8, schedule: [persistent, buffer, events]}
+      - {<<: *block, schedule: events, layout: soa}
+      - {<<: *block, schedule: persistent, lookup: [binary, linear]}
+      - {<<: *block, schedule: persistent, block_size: [32, 64, 128, 512, 1024]}
+      - {<<: *block, schedule: persistent, precision: float64}

@@ -1,0 +1,87 @@
+"""A grid of material numbers, from a .npy file, a NIfTI file or an array."""
+
+import math
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernelsweep import Refused
+
+from .beam import Triple
+from .limits import LONGEST_SIDE, MOST_VOXELS
+
+SUFFIXES = (".npy", ".nii", ".nii.gz")
+_MILLIMETRES = {"meter": 1e3, "mm": 1.0, "micron": 1e-3, "unknown": 1.0}
+
+
+def load(given: Any, voxel_size: Triple | None, materials: int) -> tuple[np.ndarray, Triple]:
+    """Bytes on (z, y, x), and the voxels' size."""
+    name = given.name if isinstance(given, Path) else "`voxels`"
+    try:
+        if not isinstance(given, Path):
+            values = np.asarray(given)
+        elif name.casefold().endswith(".npy"):
+            values = np.lib.format.open_memmap(given, mode="r")
+        elif name.casefold().endswith(SUFFIXES):
+            values, voxel_size = _nifti(given, voxel_size)
+        else:
+            raise Refused(f"{name} is no file of voxels: its name must end in {', '.join(SUFFIXES)}")
+    except FileNotFoundError:
+        raise Refused(f"the voxels' file {given} does not exist") from None
+    except (OSError, ValueError, EOFError, zlib.error) as error:
+        raise Refused(f"cannot read {name} as a whole grid of numbers: {error}") from None
+    _check_shape(name, values.shape)
+    if values.dtype.kind not in "biuf":
+        raise Refused(f"{name} holds {values.dtype}, and must hold material numbers")
+    if voxel_size is None:
+        raise Refused(f"the scene needs `voxel_size_mm`, as {name} gives no size")
+    return _as_bytes(name, values, materials), voxel_size
+
+
+def _check_shape(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) != 3 or not all(shape):
+        raise Refused(f"{name} has the shape {shape}, and must have three dimensions")
+    if math.prod(shape) > MOST_VOXELS or max(shape) > LONGEST_SIDE:
+        raise Refused(
+            f"{name} has the shape {shape}: the limits are {MOST_VOXELS:,} voxels and {LONGEST_SIDE:,} a side"
+        )
+
+
+def _nifti(path: Path, voxel_size: Triple | None) -> tuple[np.ndarray, Triple]:
+    import nibabel
+
+    try:
+        image: Any = nibabel.load(path)
+    except (nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError) as error:
+        raise ValueError(error) from None
+    shape = image.shape[:3] if math.prod(image.shape[3:]) == 1 else image.shape
+    _check_shape(path.name, shape)
+    scale = _MILLIMETRES[image.header.get_xyzt_units()[0]]
+    x, y, z = (float(str(zoom)) * scale for zoom in image.header.get_zooms()[:3])
+    # Ones are what a file has whose writer knew no size.
+    if voxel_size and (x, y, z) != (1, 1, 1) and not np.allclose(voxel_size, (x, y, z), rtol=1e-3, atol=0):
+        raise Refused(
+            f"`voxel_size_mm` is {list(voxel_size)}, and the header of {path.name} says {[x, y, z]}. "
+            "Leave it out to use the header's"
+        )
+    return np.asarray(image.dataobj).reshape(shape).T, voxel_size or (x, y, z)
+
+
+def _as_bytes(name: str, values: np.ndarray, materials: int) -> np.ndarray:
+    voxels = np.empty(values.shape, np.uint8)
+    for z, layer in enumerate(np.asarray(values)):
+        # NIfTI writers scale whole numbers into their integer type, which leaves them a little off.
+        whole = np.rint(layer) if layer.dtype.kind == "f" else layer
+        known = (whole >= 0) & (whole < materials)
+        if layer.dtype.kind == "f":
+            known &= np.isclose(layer, whole, rtol=0, atol=0.01)
+        if not known.all():
+            y, x = map(int, np.argwhere(~known)[0])
+            raise Refused(
+                f"{name} holds {layer[y, x]:g} at [z, y, x] = {[z, y, x]}, and there is no material with "
+                f"that number: the scene lists {materials}, numbered from 0 to {materials - 1}"
+            )
+        voxels[z] = whole
+    return voxels

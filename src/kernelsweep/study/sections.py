@@ -1,0 +1,56 @@
+"""A YAML file read into pydantic models, with errors that name the line. Kernels may import this."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ValidationError, model_validator
+
+from kernelsweep.errors import unknown
+from kernelsweep.study.document import Document
+from kernelsweep.study.values import to_float
+
+Number = Annotated[float, BeforeValidator(to_float)]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class AtKey(ValueError):
+    """An error about one key of the mapping that is being validated."""
+
+    def __init__(self, key: str, message: object) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def mapped(value: Any) -> Any:
+    return value or {}
+
+
+class Section(BaseModel, frozen=True):
+    """A mapping that refuses a key which it does not know."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        given = mapped(given)
+        if not isinstance(given, dict):
+            raise ValueError(f"expected keys and values, such as {next(iter(cls.model_fields))}: ...")
+        for key in given.keys() - cls.model_fields.keys():
+            raise AtKey(key, unknown("key", key, cls.model_fields))
+        return given
+
+
+def validated(document: Document, model: type[Model]) -> Model:
+    try:
+        return model.model_validate(document.content)
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        cause = first.get("ctx", {}).get("error")
+        place = (*first["loc"], cause.key) if isinstance(cause, AtKey) else first["loc"]
+        message = f"the key {place[-1]!r} is missing" if first["type"] == "missing" else cause or first["msg"]
+        raise document.error(place, message) from None
+
+
+def read(given: Path | dict[str, Any], model: type[Model], name: str = "the input") -> Model:
+    """A file, or the dict called `name` that `kernelsweep.solve` got in its place."""
+    document = Document.read(given) if isinstance(given, Path) else Document.of(given, name)
+    return validated(document, model)
