@@ -13,6 +13,11 @@ from .limits import HIGHEST_EV, LOWEST_EV, check_energy
 
 _LARGEST_FILE = 2**25
 _NEGLIGIBLE = 1e-6  # A tube's computed spectrum starts at 1 keV, with next to no photons there.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # Not a spreadsheet's error value.
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_ROW_OF_SEMICOLONS = re.compile(r'[-+\d.,eE"\s]+;[-+\d.,eE"\s;]+')
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_ENERGY = re.compile(r"(photon.)?(energy|e|kev)(\b|_)", re.IGNORECASE)  # As a column's heading.
 
 
 def load(given: Any) -> Spectrum:
@@ -33,20 +38,25 @@ def load(given: Any) -> Spectrum:
 def _rows(path: Path) -> list[list[float]]:
     if path.stat().st_size > _LARGEST_FILE:
         raise ValueError(f"it is over the limit of {_LARGEST_FILE // 2**20} MiB")
+    lines = [_COMMENT.sub("", line).strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    # Between semicolons, a comma is a decimal one. Anywhere else it might mark thousands.
+    decimal_commas = any(re.search(r"\d,\d", line) and _ROW_OF_SEMICOLONS.fullmatch(line) for line in lines)
     rows: list[list[float]] = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        text = line.partition("#")[0].replace('"', "").strip().strip(",;").strip()
-        # Between semicolons or tabs, a comma is a decimal one.
-        text = (
-            text.replace(",", ".") if re.search(r"[;\t]", text) and not re.search(r"\.|,\s", text) else text
-        )
-        if not text or (not rows and not re.match(r"[-+.\d]", text)):  # A heading.
-            continue
-        try:
-            energy, weight = map(float, re.split(r"\s*[,;]\s*|\s+", text))
-        except ValueError:
-            raise ValueError(f"line {number} is not an energy in keV and a weight: {line[:60]!r}") from None
-        rows.append([energy, weight])
+    order = 1
+    for number, line in enumerate(lines, 1):
+        text = line.replace('"', "").translate(_SWAP_MARKS if decimal_commas else {})
+        separator = next((mark for mark in ";\t," if mark in text), None)
+        cells = [bare for cell in text.split(separator) if (bare := cell.strip().rstrip(","))]
+        numbers = [float(cell) for cell in cells if _NUMBER.fullmatch(cell)]
+        if len(numbers) == len(cells) == 2:
+            rows.append(numbers[::order])
+        elif cells and (rows or re.match(r"[-+.,]?\d[\d.,]*$", cells[0]) or (numbers and len(cells) == 2)):
+            raise ValueError(
+                f"line {number} is not an energy in keV and a weight: {line[:60]!r}. "
+                "Write two plain numbers, as in `20.5, 1250`, or start a comment with #"
+            )
+        elif len(cells) == 2 and _ENERGY.match(cells[1]) and not _ENERGY.match(cells[0]):
+            order = -1
     return rows
 
 
