@@ -29,6 +29,8 @@ def expect(job: Job) -> Expected:
 
     mean, variance, largest = plain.simulate(job.scene)
     largest = np.maximum(largest, scores.scales(float(job.scene.beam.spectrum.energies[-1])))
+    # A run only estimates the squares, and this bounds the variance of any estimate.
+    variance[scores.SQUARES] = mean[scores.SQUARES] * largest[scores.SQUARES]
     return Expected(job.histories, plain.HISTORIES, mean, variance, largest)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 import xraylib_np
 
 from .energies import BUCKETS
-from .limits import LOWEST_EV
+from .limits import HIGHEST_EV, LOWEST_EV
 from .materials import Material
 
 # A table's entry has four lines, each as its value at zero and its slope. They are read in pairs.
 MAJORANT, TOTAL, ABSORBING, NOT_COMPTON = range(4)
 LINES = 4
 
+_TOLERANCE = 4e-4
 _EDGE_SHELLS = np.arange(9)  # K to M5. No other has an edge above the cut-off.
 _EDGE_DOUBT = 2e-3  # How far the jump in xraylib's cross section may be from its edge energy.
 
@@ -27,7 +28,6 @@ def attenuation(material: Material, energies: np.ndarray) -> np.ndarray:
     )
 
 
-@cache
 def _edges(element: int) -> list[int]:
     """The first whole eV above each jump."""
     edges = []
@@ -40,10 +40,26 @@ def _edges(element: int) -> list[int]:
     return edges
 
 
+@cache
+def _knots_of(element: int) -> np.ndarray:
+    """With its edges, and more where a straight line strays: xraylib's splines swing between close edges."""
+    knots, alone = np.union1d(BUCKETS.nodes(HIGHEST_EV), _edges(element)), Material("", 1, ((element, 1.0),))
+    knots = np.unique(knots.clip(LOWEST_EV, HIGHEST_EV + 1))
+    while True:
+        probes = np.linspace(knots[:-1], knots[1:] - 1, 5).round()
+        values = attenuation(alone, probes.ravel()).sum(axis=0).reshape(probes.shape)
+        lines = values[0] + (values[-1] - values[0]) * (probes - probes[0]) / np.maximum(
+            probes[-1] - probes[0], 1
+        )
+        strays = (abs(lines / values - 1) > _TOLERANCE).any(axis=0)
+        if not strays.any():
+            return knots
+        knots = np.union1d(knots, probes[2, strays])
+
+
 def knots_for(materials: Sequence[Material], highest: int) -> np.ndarray:
     """Where the intervals start, and where the last one ends. Photons have whole eV."""
-    edges = [edge for material in materials for z, _ in material.composition for edge in _edges(z)]
-    knots = np.concatenate([BUCKETS.nodes(highest), edges])
+    knots = np.concatenate([_knots_of(z) for material in materials for z, _ in material.composition])
     return np.unique(np.clip(knots, LOWEST_EV, highest + 1))
 
 

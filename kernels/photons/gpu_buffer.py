@@ -15,14 +15,13 @@ from numpy import uint64 as u64
 from kernelsweep.device.unrolling import inlined, local, pointer
 
 from .emission import emit, retire
-from .flight import fly, locate
+from .flight import fly
 from .gpu_slots import access, take
 from .gpu_warps import book
 from .interactions import interact
 from .ledger import SUMS
-from .lookup import find_interval
 from .photon import ABSORBED, COMPTON, EMPTY, FLYING, RAYLEIGH, new_photon
-from .tally import flush
+from .tally import close, flush
 from .variant import Variant
 
 KINDS = ABSORBED, RAYLEIGH, COMPTON
@@ -51,6 +50,7 @@ def kernels(open_world: Any, example: Any, variant: Variant) -> list[Callable[..
                 if status != EMPTY:
                     load(buffer, slot, words)
                     retire(photon, sums)
+                    close(photon)
                     flush(photon, world)
                 if history < world.plan.histories:
                     emit(photon, world, history, sums)
@@ -63,8 +63,6 @@ def kernels(open_world: Any, example: Any, variant: Variant) -> list[Callable[..
             slot, (photon, words) = start + cuda.threadIdx.x, new_photon(example)
             if slot < buffer[1] and status_of(buffer, slot) == FLYING:
                 load(buffer, slot, words)
-                locate(photon, world)
-                find_interval(photon, world)
                 while photon.status == FLYING:
                     fly(photon, world)
                 if not queues_events and photon.status > FLYING:
@@ -84,7 +82,7 @@ def kernels(open_world: Any, example: Any, variant: Variant) -> list[Callable[..
             for place in range(cuda.grid(1), u32(lengths[queue]), cuda.gridsize(1)):
                 slot, (photon, words) = queues[queue * buffer[1] + place], new_photon(example)
                 load(buffer, slot, words)
-                locate(photon, world)
+                photon.material = world.tables.voxels[photon.voxel]
                 interact(photon, world, kind)
                 store(buffer, slot, words)
 

@@ -20,7 +20,7 @@ from .flight import fly
 from .gpu_warps import ALL, LANES, book, count, lanes_with, rank
 from .interactions import interact
 from .ledger import SUMS
-from .photon import FLYING, VECTOR, new_photon, record
+from .photon import FLYING, VECTOR, kept_words, new_photon
 from .tally import close, flush
 from .variant import Precision
 
@@ -28,8 +28,8 @@ _FEWEST_FLYING = u32(LANES // 2)  # With fewer, the collisions that wait go firs
 
 
 def stocked_words(precision: Precision) -> int:
-    """All of a photon but its first vector."""
-    return record(precision).itemsize // 4 - VECTOR
+    """The first vector stays with the thread: it holds the last history's last deposit."""
+    return kept_words(precision) - VECTOR
 
 
 def kernel(open_world: Any, example: Any, precision: Precision) -> Callable[..., None]:
@@ -79,7 +79,6 @@ def kernel(open_world: Any, example: Any, precision: Precision) -> Callable[...,
                     retire(photon, sums)
                     close(photon)
                     get(False, words, pointer(stock, narrow((stocked - u32(1) - rank(idle)) * u32(VECTOR))))
-                    photon.status = FLYING
                 stocked = u32(stocked - min(count(idle), stocked))
             while True:
                 if photon.status == FLYING:

@@ -10,14 +10,10 @@ from kernelsweep.device.intrinsics import atomic_add, load_lanes, store_lanes
 from kernelsweep.device.unrolling import for_each, inlined, pointer
 
 from .gpu_warps import ALL, count, lanes_with, rank
-from .photon import VECTOR, record
+from .photon import VECTOR, kept_words, word_of
 from .variant import Layout, Precision
 
 _ALIGNMENT = 32  # Slots.
-
-
-def stored_words(precision: Precision) -> int:
-    return -(-record(precision).fields["voxel"][1] // (4 * VECTOR)) * VECTOR  # type: ignore[index]
 
 
 def pitch_for(slots: int) -> int:
@@ -33,7 +29,7 @@ class Access(NamedTuple):
 
 
 def access(layout: Layout, precision: Precision) -> Access:
-    size = stored_words(precision)
+    size, status_word = kept_words(precision), word_of("status", precision)
     is_aos = layout == "aos"
     width = VECTOR if is_aos else 1
 
@@ -53,7 +49,7 @@ def access(layout: Layout, precision: Precision) -> Access:
         store_lanes(pointer(words, i * width), width, place(buffer, slot, i * width))
 
     return Access(
-        inlined(lambda buffer, slot: place(buffer, slot, 0)[0]),
+        inlined(lambda buffer, slot: place(buffer, slot, status_word)[0]),
         inlined(lambda buffer, slot, words: load(False, buffer, slot, words)),
         inlined(lambda buffer, slot, words: store(False, buffer, slot, words)),
     )

@@ -44,7 +44,7 @@ def interact(photon: Any, world: Any, kind: Any) -> None:
     if whole:
         photon.energy = whole
         find_interval(photon, world)
-    if kind != RAYLEIGH:
+    if whole != u32(before):
         deposit(photon, world, u32(before) - whole)
 
 

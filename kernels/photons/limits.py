@@ -10,7 +10,8 @@ MOST_ELECTRONS = 8
 MOST_MATERIALS = 256  # A voxel is one byte.
 MOST_VOXELS = 2**31 - 1
 LONGEST_SIDE = 2**14  # Voxels. A float32 position still resolves a thousandth of one.
-MOST_HISTORIES = 10**13  # 64 bits hold their energy in eV.
+VOXEL_MM = 1e-6, 1e6
+MOST_HISTORIES = 10**12  # 64 bits hold one voxel's squared deposits.
 
 
 def check_energy(kev: float) -> float:

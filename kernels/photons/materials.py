@@ -1,5 +1,6 @@
 """What a voxel is made of: an element, a formula, a NIST compound, or a mixture of those."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,8 +27,11 @@ def _nist_names() -> dict[str, str]:
     return {name.casefold(): name for name in xraylib.GetCompoundDataNISTList()}
 
 
-def is_nist(name: str) -> bool:
-    return name.casefold() in _nist_names()
+def is_known(name: str) -> bool:
+    """As a NIST compound, or an element's symbol."""
+    return name.casefold() in _nist_names() or name in map(
+        xraylib.AtomicNumberToSymbol, range(1, _HEAVIEST + 1)
+    )
 
 
 def unknown_material(name: str, advice: str) -> ValueError:
@@ -39,13 +43,21 @@ def unknown_material(name: str, advice: str) -> ValueError:
 
 def substance(name: str) -> tuple[Composition, float | None]:
     """A formula or a NIST compound, with the density of an element or such a compound."""
-    if is_nist(name):
+    if name.casefold() in _nist_names():
         found = xraylib.GetCompoundDataNISTByName(_nist_names()[name.casefold()])
     else:
+        if re.search(r"[A-Za-z]0\d|^[A-Z][a-z]?\d+0\d*$", name):
+            raise ValueError(f"the formula {name} seems to have a zero in place of the letter O")
+        if re.search(r"[A-Za-z)]\d*\.\d*H2O$", name):
+            raise ValueError(
+                f"the point in {name} would be read as a decimal one: write a hydrate as CaSO4(H2O)2"
+            )
         try:
             found = xraylib.CompoundParser(name)
         except (ValueError, TypeError):
-            raise unknown_material(name, "it is no formula, such as H2O, and no NIST compound") from None
+            raise unknown_material(
+                name, "it is no formula, such as H2O or Ti, and no NIST compound"
+            ) from None
     elements = found["Elements"]
     if max(elements) > _HEAVIEST:
         raise ValueError(f"{name} holds an element beyond californium, for which there are no cross sections")

@@ -13,6 +13,7 @@ from . import gpu_persistent, gpu_programs, gpu_slots, gpu_world, ledger
 from .gpu_buffer import KINDS
 from .gpu_warps import LANES
 from .job import Job
+from .photon import kept_words
 from .result import Accounts, Result
 from .variant import Variant
 
@@ -73,7 +74,7 @@ def _buffered(
     programs: list[Program], launcher: _Launcher, variant: Variant, histories: int, slots: int
 ) -> Callable[[], int]:
     pitch = gpu_slots.pitch_for(slots)
-    words = cupy.empty(pitch * gpu_slots.stored_words(variant.precision), cupy.uint32)
+    words = cupy.empty(pitch * kept_words(variant.precision), cupy.uint32)
     queues = cupy.empty(len(KINDS) * slots if variant.schedule == "events" else 1, cupy.uint32)
     own = (words, slots, pitch), queues, cupy.empty(len(KINDS), cupy.uint64)
     launches = [launcher.bind(program, slots, *own) for program in programs]

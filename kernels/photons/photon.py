@@ -15,13 +15,22 @@ VECTOR = 4  # Words that one access moves.
 
 def record(real: str) -> np.dtype[Any]:
     """The position is in voxels, the direction a unit vector, and the energy in whole eV."""
-    fields = [(name, "u4") for name in ("status", "material", "site", "held")]  # Not set by the source.
+    fields = [(name, "u4") for name in ("site", "held", "earlier", "witness")]  # The tally's.
     fields += [(name, real) for name in ("x", "y", "z", "u", "v", "w", "energy")]
     fields += [(name, "u4") for name in ("marks", "s0", "s1", "s2", "s3")]
-    fields += [(name, "u4") for name in ("voxel", "region", "interval")]  # They follow from the rest.
+    fields += [(name, "u4") for name in ("status", "voxel", "region", "interval", "material")]
     while np.dtype(fields).itemsize % (4 * VECTOR):
         fields.append((f"padding{len(fields)}", "u4"))
     return np.dtype(fields, align=True)
+
+
+def word_of(field: str, real: str) -> int:
+    return int(record(real).fields[field][1]) // 4  # type: ignore[index]
+
+
+def kept_words(real: str) -> int:
+    """Whole vectors, which hold all but the material of a collision."""
+    return -(-word_of("material", real) // VECTOR) * VECTOR
 
 
 new_photon = local_record({real: record(real) for real in ("float32", "float64")})

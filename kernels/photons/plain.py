@@ -46,11 +46,12 @@ def simulate(scene: Scene) -> Sample:
 
 @plain
 def _direction(rng: Any, frame: np.ndarray, half_angles: np.ndarray) -> np.ndarray:
+    """Evenly over a rectangle of longitude and latitude, until it lies within the pyramid."""
     while True:
-        a, b = math.tan(half_angles[0] * rng.uniform(-1, 1)), math.tan(half_angles[1] * rng.uniform(-1, 1))
-        length = math.sqrt(1 + a * a + b * b)
-        if rng.random() < (1 + a * a) * (1 + b * b) / length**3 * math.cos(half_angles.min()):
-            return (a * frame[0] + frame[1] + b * frame[2]) / length
+        longitude, up = half_angles[0] * rng.uniform(-1, 1), math.sin(half_angles[1]) * rng.uniform(-1, 1)
+        aside, along = math.sqrt(1 - up**2) * math.sin(longitude), math.sqrt(1 - up**2) * math.cos(longitude)
+        if abs(up) <= along * math.tan(half_angles[1]):
+            return aside * frame[0] + along * frame[1] + up * frame[2]
 
 
 @plain
@@ -136,13 +137,10 @@ def _scores(
 ) -> np.ndarray:
     scores, all_totals = np.zeros((len(energies), _SCORES)), matter.coefficients.sum(axis=1)
     totals, index = np.empty(len(all_totals)), np.empty(3, np.int64)
+    deposits = {(0, 0, 0): 0.0}  # Of one history, by voxel.
     for score, energy in zip(scores, energies):  # noqa: B905 (numba's zip is never strict)
-        position, direction, site, held = (
-            source.copy(),
-            _direction(rng, frame, half_angles),
-            (-1, -1, -1),
-            0.0,
-        )
+        position, direction = source.copy(), _direction(rng, frame, half_angles)
+        deposits.clear()
         score[UNSCATTERED], inside = 1, _enter(position, direction, extent)
         for axis in range(3):
             index[axis] = min(max(math.floor(position[axis] / size[axis]), 0), voxels.shape[2 - axis] - 1)
@@ -155,10 +153,10 @@ def _scores(
             lost = energy - _collide(rng, matter, voxels[here], energy, direction, score)
             energy, score[UNSCATTERED] = energy - lost, 0
             if lost:
-                site, held = here, held if here == site else 0.0
-                score[SQUARES] += (held + lost) ** 2 - held**2
+                before = deposits.get(here, 0.0)
+                deposits[here] = before + lost
+                score[SQUARES] += (before + lost) ** 2 - before**2
                 score[TOTAL] += lost
-                held += lost
                 for axis in range(3):
                     score[SLAB + SLABS * axis + here[axis] * SLABS // voxels.shape[axis]] += lost
     return scores

@@ -1,5 +1,7 @@
 """A user's scene: a YAML file, or a dict of the same form."""
 
+from dataclasses import replace
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,9 +12,9 @@ from kernelsweep import Refused
 from kernelsweep.study.sections import AtKey, Number, Section, read
 
 from . import spectra, voxel_files
-from .beam import Beam, Spectrum
-from .limits import MOST_MATERIALS, check_energy
-from .materials import Material, is_nist, mixture, substance, unknown_material
+from .beam import Beam, Spectrum, Triple
+from .limits import LONGEST_SIDE, MOST_MATERIALS, VOXEL_MM, check_energy
+from .materials import Material, is_known, mixture, substance, unknown_material
 from .scene import Scene
 
 _WIDEST_TANGENT = 1000
@@ -32,7 +34,7 @@ def _all_sides(given: Any) -> Any:
 
 
 _XYZ = _numbers("x", "y", "z")
-Length = Annotated[Number, Field(ge=1e-6, le=1e6)]
+Length = Annotated[Number, Field(ge=VOXEL_MM[0], le=VOXEL_MM[1])]
 Coordinate = Annotated[Number, Field(ge=-1e9, le=1e9)]
 Tangent = Annotated[Number, Field(ge=0, le=_WIDEST_TANGENT)]
 
@@ -49,10 +51,10 @@ class MaterialEntry(Section, frozen=True):
         return self
 
     def material(self) -> Material:
-        """A name alone must be NIST's: as formulas, CSF and PVC would be valid, and wrong."""
+        """A name alone must be NIST's or an element's: as formulas, CSF and PVC would be valid, and wrong."""
         if self.formula is not None and self.mass_fractions is not None:
             raise ValueError("give `formula` or `mass_fractions`, not both")
-        if self.formula is None and self.mass_fractions is None and not is_nist(self.name):
+        if self.formula is None and self.mass_fractions is None and not is_known(self.name):
             raise unknown_material(
                 self.name, "give its `formula` or `mass_fractions`, or a NIST compound's name"
             )
@@ -96,7 +98,7 @@ def load(given: Any) -> Scene:
     written, folder = read(given, SceneFile, "scene"), given.parent if isinstance(given, Path) else Path()
 
     def found(value: Any) -> Any:
-        return folder / Path(value).expanduser() if isinstance(value, str | Path) else value
+        return folder / expanduser(value) if isinstance(value, str | Path) else value  # noqa: PTH111
 
     source = written.source
     spectrum = Spectrum.line(source.energy_kev) if source.energy_kev else spectra.load(found(source.spectrum))
@@ -108,7 +110,15 @@ def load(given: Any) -> Scene:
             f"the beam misses the grid: it leaves {_listed(beam.position)} mm along "
             f"{_listed(beam.direction)}, and the grid reaches from the origin to {_listed(scene.extent)} mm"
         )
-    return scene
+    return replace(scene, beam=replace(beam, position=_off_faces(beam.position, size)))
+
+
+def _off_faces(position: Triple, voxel_size: Triple) -> Triple:
+    """A pencil beam along a face belongs to the voxels after it, however 19.2 / 0.8 may round."""
+    voxels = np.divide(position, voxel_size)
+    on_face = np.isclose(voxels, voxels.round(), rtol=2e-7, atol=1e-9) & (abs(voxels) <= LONGEST_SIDE)
+    x, y, z = np.where(on_face, (voxels.round() + 1e-9) * voxel_size, position)
+    return x, y, z
 
 
 def _listed(values: Any) -> str:

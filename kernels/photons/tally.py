@@ -37,9 +37,19 @@ def close(photon: Any) -> None:
 
 @inlined
 def flush(photon: Any, world: Any) -> None:
+    """A history that returns to a voxel adds twice the product of its two deposits to the square.
+
+    A photon cannot remember them all. It keeps a witness: the voxel of one earlier deposit, drawn by its
+    energy, which stands for all of the `earlier` energy. That is right on average.
+    """
     if photon.held:
         voxel, amount = narrow(photon.site & ~_CLOSED), like(photon.x, photon.held)
-        square = u32(u32(amount * amount * value_of(world.scalars.per_square)) + u32(1))
+        before = photon.earlier if voxel == photon.witness else u32(0)
+        product = amount * like(amount, u32(photon.held + before + before))
+        square = u32(u32(product * value_of(world.scalars.per_square)) + u32(1))
+        photon.earlier = u32(0) if photon.site & _CLOSED else u32(photon.earlier + photon.held)
+        if u32(u64(photon.s1) * u64(photon.earlier) >> _HALF) < photon.held:
+            photon.witness = voxel
         added = u64(square) << _HALF | u64(photon.held)
         after = atomic_add(pointer(world.tally, voxel), added) + added
         low_wrapped, high_wrapped = u32(after) < photon.held, after < added

@@ -10,10 +10,10 @@ import numpy as np
 from kernelsweep import Refused
 
 from .beam import Triple
-from .limits import LONGEST_SIDE, MOST_VOXELS
+from .limits import LONGEST_SIDE, MOST_VOXELS, VOXEL_MM
 
 SUFFIXES = (".npy", ".nii", ".nii.gz")
-_MILLIMETRES = {"meter": 1e3, "mm": 1.0, "micron": 1e-3, "unknown": 1.0}
+_MILLIMETRES = {0: 1.0, 1: 1e3, 2: 1.0, 3: 1e-3}  # By NIfTI's code: unknown, metre, millimetre and micron.
 
 
 def load(given: Any, voxel_size: Triple | None, materials: int) -> tuple[np.ndarray, Triple]:
@@ -58,15 +58,27 @@ def _nifti(path: Path, voxel_size: Triple | None) -> tuple[np.ndarray, Triple]:
         raise ValueError(error) from None
     shape = image.shape[:3] if math.prod(image.shape[3:]) == 1 else image.shape
     _check_shape(path.name, shape)
-    scale = _MILLIMETRES[image.header.get_xyzt_units()[0]]
-    x, y, z = (float(str(zoom)) * scale for zoom in image.header.get_zooms()[:3])
-    # Ones are what a file has whose writer knew no size.
-    if voxel_size and (x, y, z) != (1, 1, 1) and not np.allclose(voxel_size, (x, y, z), rtol=1e-3, atol=0):
+    return np.asarray(image.dataobj).reshape(shape).T, _agreed_size(path.name, image, voxel_size)
+
+
+def _agreed_size(name: str, image: Any, given: Triple | None) -> Triple:
+    """A header has the size twice. Ones are what its writer leaves where it knew none."""
+    scale = _MILLIMETRES.get(int(image.header["xyzt_units"]) % 8, math.nan)
+    both = image.header.get_zooms()[:3], np.linalg.norm(image.affine[:3, :3], axis=0)
+    sizes = [[float(f"{side * scale:.7g}") for side in each] for each in both if not np.allclose(each, 1)]
+    sizes = sizes or ([] if given and scale == 1 else [[scale] * 3])
+    x, y, z = given or sizes[0]
+    if not all(VOXEL_MM[0] <= side <= VOXEL_MM[1] for side in (x, y, z)):
+        raise Refused(f"the header of {name} gives the voxels the size {[x, y, z]} mm, which cannot be")
+    agree = [np.allclose((x, y, z), size, rtol=1e-3, atol=0) for size in sizes]
+    if not given and not all(agree):
+        raise Refused(f"the header of {name} says both {sizes[0]} and {sizes[1]} mm: give `voxel_size_mm`")
+    if sizes and not any(agree):
         raise Refused(
-            f"`voxel_size_mm` is {list(voxel_size)}, and the header of {path.name} says {[x, y, z]}. "
+            f"`voxel_size_mm` is {[x, y, z]}, and the header of {name} says {sizes[0]}. "
             "Leave it out to use the header's"
         )
-    return np.asarray(image.dataobj).reshape(shape).T, voxel_size or (x, y, z)
+    return x, y, z
 
 
 def _as_bytes(name: str, values: np.ndarray, materials: int) -> np.ndarray:

@@ -23,6 +23,26 @@ def test_cluttered_scenes_agree_with_tracing_voxel_by_voxel(target, seed, kev):
         assert part().check(run(work, target, precision=precision), expected) < 4.5
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        scene(np.zeros((48,) * 3, np.uint8), 0.8, position_mm=[19.2, -100, 19.2], half_tangents=[0, 0]),
+        scene(
+            np.zeros((1, 2, 1), np.uint8),
+            2000,
+            position_mm=[1000, 1820, 1000],
+            direction=[0, -1, 0],
+            energy_kev=500,
+        ),
+        scene(position_mm=[50, 50, 50], half_tangents=[1000, 1000]),
+    ],
+    ids=["a pencil beam along faces", "huge voxels", "a hemisphere"],
+)
+def test_odd_scenes_pass(target, given):
+    work = job(given, 300_000)
+    assert part().check(run(work, target), part().reference(work)) < 4.5
+
+
 @pytest.mark.parametrize("histories", [1, 2, 10, 100, 10_000])
 def test_a_right_run_passes_for_every_seed(water, histories):
     work, expected = water

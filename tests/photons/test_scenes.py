@@ -42,6 +42,11 @@ def load(project):
         ("H2O", "Unobtainium", r"scene.yaml:4: materials\[0\]: unknown material 'Unobtainium'"),
         ("formula: H2O, ", "", "unknown material 'water'.*Did you mean .*'Water, Liquid'"),
         ("water, formula: H2O", "CSF", "unknown material 'CSF'"),
+        ("H2O", "H20", "a zero in place of the letter O"),
+        ("H2O", "CaC03", "a zero in place of the letter O"),
+        ("H2O", "CaSO4.2H2O", "write a hydrate as"),
+        ("water, formula: H2O", "Water, Liquid", "unknown key 'Liquid'.*put that in quotes"),
+        ("phantom.npy", "~nobody_here/a.npy", "does not exist"),
         ("Ca:", "Xx:", "unknown material 'Xx'"),
         ("H2O", "Es", "beyond californium"),
         ("H2O", "H2O, mass_fractions: {H: 1}", "not both"),
@@ -89,7 +94,7 @@ def test_a_beam_that_only_just_meets_the_grid_is_accepted(load, project, positio
 
 def test_materials_may_be_elements_formulas_nist_compounds_and_mixtures_of_those():
     entry = part("scene_file").MaterialEntry
-    assert entry(formula="Ti").material().density == pytest.approx(4.54)
+    assert entry(name="Ti").material().density == pytest.approx(4.54)
     bone = entry(name="bone, cortical (icrp)").material()
     assert (bone.density, dict(bone.composition)[20]) == pytest.approx((1.85, 0.20993))
     contrast = entry(density=1.01, mass_fractions={"Water, Liquid": 0.98, "KI": 0.02}).material()
@@ -145,6 +150,29 @@ def test_nifti_is_on_x_y_z_and_gives_its_own_voxel_size(load, project):
         assert loaded.voxel_size == (1, 2, 1.5)
     with pytest.raises(KernelsweepError, match=r"the header of a.nii.gz says \[1.0, 2.0, 1.5\]"):
         load("phantom.npy", "a.nii.gz", "2.0, 1.5", "1.5, 2.0")
+
+
+@pytest.mark.parametrize(
+    ("zooms", "steps", "outcome"),
+    [
+        ((1, 1, 1), (2, 2, 3), (2, 2, 3)),
+        ((2, 2, 3), (1, 1, 1), (2, 2, 3)),
+        ((2, 2, 3), (-2, 2, 3), (2, 2, 3)),
+        ((2, 2, 3), (4, 4, 4), "says both"),
+        ((2, np.nan, 3), (1, 1, 1), "cannot be"),
+    ],
+)
+def test_a_nifti_header_may_have_its_size_in_either_place(load, project, zooms, steps, outcome):
+    header = nibabel.Nifti1Header()
+    header.set_sform(np.diag([*steps, 1]))
+    header["pixdim"][1:4] = zooms
+    nibabel.Nifti1Image(np.float32(VOXELS.T), None, header).to_filename(project.folder / "a.nii")
+    changes = "phantom.npy", "a.nii", "voxel_size_mm", "#"
+    if isinstance(outcome, str):
+        with pytest.raises(KernelsweepError, match=outcome):
+            load(*changes)
+    else:
+        assert load(*changes).voxel_size == outcome
 
 
 @pytest.mark.parametrize("name", ["cut.npy", "cut.nii", "cut.nii.gz"])

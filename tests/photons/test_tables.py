@@ -28,7 +28,7 @@ def interpolated(materials, energies):
     return lines[..., 0] + lines[..., 1] * np.float32(energies)[:, None]
 
 
-@pytest.mark.parametrize("formula", ["H2O", "CaCO3", "CsI", "Gd2O2S", "PbWO4", "U"])
+@pytest.mark.parametrize("formula", ["H2O", "CaCO3", "CsI", "Gd2O2S", "PbWO4", "U", "Yb", "Pr", "Ta"])
 def test_the_cross_sections_are_xraylibs_on_both_sides_of_every_edge(formula):
     elements = xraylib.CompoundParser(formula)["Elements"]
     edges = [1e3 * xraylib.EdgeEnergy(z, shell) for z in elements for shell in range(4 if z > 20 else 1)]

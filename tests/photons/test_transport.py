@@ -1,9 +1,11 @@
 """The tally, the geometry and the source, against what is known exactly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xraylib
-from phantoms import AIR, GOLD, WATER, cluttered, job, part, run, scene, solve
+from phantoms import AIR, GOLD, WATER, cluttered, job, run, scene, solve
 
 PENCIL = {"half_tangents": [0, 0]}
 
@@ -44,13 +46,19 @@ def test_one_voxel_takes_a_pencil_beam_without_saturating(target):
 @pytest.mark.parametrize(("side", "size"), [(16, 2), (3, 40), (1, 150)])
 def test_the_uncertainty_is_the_scatter_between_seeds(target, side, size):
     first = job(scene(np.zeros((side,) * 3, np.uint8), size, half_tangents=[0.03, 0.03]), 2000 * side**2)
-    runs = [
-        run(type(first)(first.scene, first.model, first.histories, seed), target)
-        for seed in range(2000 // side**2 + 3)
-    ]
+    runs = [run(replace(first, seed=seed), target) for seed in range(2000 // side**2 + 3)]
     energy, relative = np.array([each.energy for each in runs]), np.array([each.uncertainty for each in runs])
     ratio = np.sqrt(np.mean(energy.var(axis=0, ddof=1) / ((energy * relative) ** 2).mean(axis=0)))
     assert ratio == pytest.approx(1, abs=0.05)
+
+
+def test_the_uncertainty_counts_a_history_that_returns_to_a_voxel(target):
+    """The photons wander to and fro across the face between two huge voxels."""
+    beam = {"position_mm": [1000, 1900, 1000], "direction": [0, -1, 0], "energy_kev": 300}
+    first = job(scene(np.zeros((1, 2, 1), np.uint8), 2000, half_tangents=[9, 9], **beam), 1)
+    single = [run(replace(first, seed=seed), target).energy[0, 0, 0] for seed in range(3000)]
+    many = run(replace(first, histories=10**6), target)
+    assert (many.uncertainty * many.energy)[0, 0, 0] * 1000 == pytest.approx(np.std(single), rel=0.1)
 
 
 def test_a_voxel_with_at_most_one_history_is_wholly_uncertain(target):
@@ -128,9 +136,8 @@ def test_photons_that_miss_the_grid_escape_unscattered(target):
     assert 1 - solve(given, 10**6, target).unscattered_fraction == pytest.approx(share, rel=0.03)
 
 
-@pytest.mark.parametrize("histories", [1, 2**19, 2**19 + 1, 5 * 10**9, 10**13])
+@pytest.mark.parametrize("histories", [1, 2**19, 2**19 + 1, 5 * 10**9, 10**12])
 def test_the_schedule_holds_any_count_of_histories(histories):
     plan, patches = job(scene(), histories).schedule()
     assert patches[-1] == plan.histories == histories
     assert min(histories, 2**18) <= -(-histories // (int(plan.audit_mask) + 1)) <= 2**19
-    assert histories * part("limits").HIGHEST_EV < 2**63

@@ -35,7 +35,10 @@ class Section(BaseModel, frozen=True):
         if not isinstance(given, dict):
             raise ValueError(f"expected keys and values, such as {next(iter(cls.model_fields))}: ...")
         for key in given.keys() - cls.model_fields.keys():
-            raise AtKey(key, unknown("key", key, cls.model_fields))
+            hint = (
+                ". If it belongs to a value with a comma, put that in quotes" if str(given[key]) == "" else ""
+            )
+            raise AtKey(key, unknown("key", key, cls.model_fields) + hint)
         return given
 
 
