@@ -61,9 +61,10 @@ def on_gpu():
         (f"block, {n:.0e}", "block", n) for n in (10**6, 10**7, 5 * 10**9)
     ]:
         pool.free_all_blocks()
-        found = rate("cuda", wait, scene, histories)
+        before, found = pool.total_bytes(), rate("cuda", wait, scene, histories)
+        size = (pool.total_bytes() - before) / 1e9
         ratio = f"{found / peer[name]:6.2f}× MC-GPU" if name in peer else ""
-        print(f"  {name:<28}{found / 1e9:7.2f}e9{pool.total_bytes() / 1e9:7.2f} GB{ratio}", flush=True)
+        print(f"  {name:<28}{found / 1e9:7.2f}e9{size:7.2f} GB{ratio}", flush=True)
 
 
 def on_cpu():

@@ -11,5 +11,5 @@ studies:
       - &block {histories: 1e8, schedule: [persistent, buffer, events]}
       - {<<: *block, schedule: events, layout: soa}
       - {<<: *block, schedule: persistent, lookup: [binary, linear]}
-      - {<<: *block, schedule: persistent, block_size: [32, 64, 128, 512, 1024]}
+      - {<<: *block, schedule: persistent, block_size: [64, 256]}
       - {<<: *block, schedule: persistent, precision: float64}

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from kernelsweep import Program
 
+Block = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
+
 
 def _scene(given: Name | Path) -> Scene:
     return built_in(given) if isinstance(given, str) else scene_file.load(given)
@@ -51,7 +53,7 @@ def cuda(
     layout: Annotated[
         Layout, Field(description="of a buffer: an array a word, or a record a photon")
     ] = "aos",
-    block_size: Annotated[int, Field(ge=32, le=1024, multiple_of=32, description="threads in a block")] = 256,
+    block_size: Annotated[Block | None, Field(description="threads in a block")] = None,
     precision: Annotated[Precision, Field(description="of a photon's state and arithmetic")] = "float32",
     constants: Annotated[
         Constants, Field(description="the scene's scalars: by value, each behind a pointer, or compiled in")
@@ -60,6 +62,7 @@ def cuda(
 ) -> Run:
     from .on_gpu import set_up
 
+    block_size = block_size or (1024 if (schedule, precision) == ("persistent", "float32") else 256)
     return set_up(job, Variant(schedule, layout, precision, constants, lookup), block_size, buffer_size)
 
 

@@ -17,7 +17,7 @@ from .limits import ELECTRON_EV, LOWEST_EV, MOST_ELECTRONS
 from .lookup import find_interval
 from .photon import ABSORBED, AUDITED, COMPTON, FLYING, RAYLEIGH, SCATTERED, STOPPED
 from .randomness import fraction, invert, quad, slot_and_rest, uniform, word
-from .tally import deposit
+from .tally import carry, open_site
 
 _ROW_SHIFT, _FIRST_ROW = u32(ANGLE_ROWS.shift), u32(ANGLE_ROWS.first)
 
@@ -26,6 +26,7 @@ _ROW_SHIFT, _FIRST_ROW = u32(ANGLE_ROWS.shift), u32(ANGLE_ROWS.first)
 def interact(photon: Any, world: Any, kind: Any) -> None:
     before, u, v, w = photon.energy, photon.u, photon.v, photon.w
     left = line = like(before, 0)
+    receipt = open_site(photon, world, kind != RAYLEIGH)
     if kind != ABSORBED:
         composition = world.tables.compositions[photon.material]
         versine = scatter(photon, world, composition, kind)
@@ -44,8 +45,8 @@ def interact(photon: Any, world: Any, kind: Any) -> None:
     if whole:
         photon.energy = whole
         find_interval(photon, world)
-    if whole != u32(before):
-        deposit(photon, world, u32(before) - whole)
+    photon.held += u32(before) - whole
+    carry(world, receipt)
 
 
 @inlined

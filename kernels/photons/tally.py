@@ -20,13 +20,17 @@ _CLOSED = u32(1 << 31)  # No voxel has this bit.
 
 
 @inlined
-def deposit(photon: Any, world: Any, amount: Any) -> None:
-    """Deposits that follow each other in one voxel are held back and squared as one."""
-    if photon.site != photon.voxel:
-        flush(photon, world)
+def open_site(photon: Any, world: Any, deposits: Any) -> Any:
+    """Makes ready for a deposit, which is then added to `held`. Gives a receipt for `carry`.
+
+    Deposits that follow each other in one voxel are held back, and sent as one.
+    """
+    receipt = u32(0), u64(0), u64(0)
+    if deposits and photon.site != photon.voxel:
+        receipt = _send(photon, world)
         photon.site = photon.voxel
         prefetch(pointer(world.tally, photon.site))
-    photon.held += u32(amount)
+    return receipt
 
 
 @inlined
@@ -37,25 +41,36 @@ def close(photon: Any) -> None:
 
 @inlined
 def flush(photon: Any, world: Any) -> None:
+    carry(world, _send(photon, world))
+
+
+@inlined
+def _send(photon: Any, world: Any) -> Any:
     """A history that returns to a voxel adds twice the product of its two deposits to the square.
 
     A photon cannot remember them all. It keeps a witness: the voxel of one earlier deposit, drawn by its
     energy, which stands for all of the `earlier` energy. That is right on average.
     """
-    if photon.held:
-        voxel, amount = narrow(photon.site & ~_CLOSED), like(photon.x, photon.held)
+    voxel, held, added, found = narrow(photon.site & ~_CLOSED), photon.held, u64(0), u64(0)
+    if held:
         before = photon.earlier if voxel == photon.witness else u32(0)
-        product = amount * like(amount, u32(photon.held + before + before))
+        product = like(photon.x, held) * like(photon.x, u32(held + before + before))
         square = u32(u32(product * value_of(world.scalars.per_square)) + u32(1))
-        photon.earlier = u32(0) if photon.site & _CLOSED else u32(photon.earlier + photon.held)
-        if u32(u64(photon.s1) * u64(photon.earlier) >> _HALF) < photon.held:
-            photon.witness = voxel
-        added = u64(square) << _HALF | u64(photon.held)
-        after = atomic_add(pointer(world.tally, voxel), added) + added
-        low_wrapped, high_wrapped = u32(after) < photon.held, after < added
-        if low_wrapped | high_wrapped:
-            atomic_add(pointer(world.carries, voxel), u64(high_wrapped) << _HALF | u64(low_wrapped))
-        photon.held = 0
+        added = u64(square) << _HALF | u64(held)
+        found = atomic_add(pointer(world.tally, voxel), added)
+    photon.held, photon.earlier = 0, u32(0) if photon.site & _CLOSED else u32(photon.earlier + held)
+    if u32(u64(photon.s1) * u64(photon.earlier) >> _HALF) < held:
+        photon.witness = voxel
+    return voxel, added, found
+
+
+@inlined
+def carry(world: Any, receipt: Any) -> None:
+    """Put off for as long as possible, since it waits for the addition to come back."""
+    voxel, added, found = receipt
+    low_wrapped, high_wrapped = u32(found + added) < u32(added), found + added < added
+    if low_wrapped | high_wrapped:
+        atomic_add(pointer(world.carries, voxel), u64(high_wrapped) << _HALF | u64(low_wrapped))
 
 
 @inlined
