@@ -115,3 +115,22 @@ def test_a_key_is_the_same_in_every_process(project):
         len({project.command("python", "key.py", first) for first in ("numba", "numba.types", "numba.cuda")})
         == 1
     )
+
+
+def test_a_collection_in_another_thread_does_not_crash_the_next_link(project):
+    """numba's caught exceptions keep the compiling frame alive. glibc is told to spoil what is freed."""
+    script = """
+        import gc, threading
+        from kernelsweep.device import probes
+        from kernelsweep.device.compiler import compile_cubin
+
+        gc.disable()
+        for probe in probes.ALL[:3]:
+            options = {"fastmath": False, "launch_bounds": None, "max_registers": None}
+            print(compile_cubin(probe.function, probe.signature, "sm_90", **options)[1].registers)
+            collector = threading.Thread(target=gc.collect)
+            collector.start()
+            collector.join()
+    """
+    project.environment["MALLOC_PERTURB_"] = "77"
+    assert len(project.command("python", project.write("links.py", script)).split()) == 3

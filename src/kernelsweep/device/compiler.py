@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distributions
@@ -67,9 +68,10 @@ def compile_cubin(
         ptxas_options=["-v"],
         no_cache=True,  # The driver's cache would give the cubin without the report.
     )
-    linker = Linker(ObjectCode.from_ltoir(intermediate), options=options)
-    cubin = bytes(linker.link("cubin").code)
-    return cubin, read_report(linker.get_info_log())
+    # If another thread's garbage collection closed it, nvJitLink would crash in the next link.
+    with closing(Linker(ObjectCode.from_ltoir(intermediate), options=options)) as linker:
+        cubin = bytes(linker.link("cubin").code)
+        return cubin, read_report(linker.get_info_log())
 
 
 def read_report(log: str) -> Resources:
