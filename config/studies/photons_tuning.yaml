@@ -9,7 +9,6 @@ studies:
     targets: [gpu]
     grid:
       - &block {histories: 1e8, schedule: [persistent, buffer, events]}
-      - {<<: *block, schedule: events, layout: soa}
       - {<<: *block, schedule: persistent, lookup: [binary, linear]}
       - {<<: *block, schedule: persistent, block_size: [64, 256]}
       - {<<: *block, schedule: persistent, precision: float64}

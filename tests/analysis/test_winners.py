@@ -159,3 +159,15 @@ def test_a_count_of_threads_is_not_called_a_default():
 def test_a_number_among_texts_stays_a_number():
     (entry,) = winners(results_of([({"chunk": 4}, 1), ({"chunk": "auto"}, 2)]))["best"]
     assert entry["settings"] == {"chunk": 4}
+
+
+def test_a_value_is_not_blamed_for_the_only_company_that_the_grid_gives_it():
+    def findings(with_soa):
+        times = {("fast", "aos"): 1, ("slow", "aos"): 10, ("slow", "soa"): with_soa}
+        return told(
+            [({"method": method, "layout": layout}, time) for (method, layout), time in times.items()]
+        )
+
+    assert "method matters: method=slow takes 10.0× as long" in findings(14)
+    assert "layout=soa" not in findings(14)
+    assert "layout matters most" in findings(200)

@@ -121,13 +121,20 @@ def test_a_collection_in_another_thread_does_not_crash_the_next_link(project):
     """numba's caught exceptions keep the compiling frame alive. glibc is told to spoil what is freed."""
     script = """
         import gc, threading
-        from kernelsweep.device import probes
         from kernelsweep.device.compiler import compile_cubin
+        from kernelsweep.device.unrolling import inlined, local
+
+        @inlined
+        def second(value):
+            return local(2, value)[1]
+
+        def kernel(x):
+            x[0] = second(x[1])
 
         gc.disable()
-        for probe in probes.ALL[:3]:
+        for real in ("float32", "float64", "int32"):
             options = {"fastmath": False, "launch_bounds": None, "max_registers": None}
-            print(compile_cubin(probe.function, probe.signature, "sm_90", **options)[1].registers)
+            print(compile_cubin(kernel, f"{real}[::1]", "sm_90", **options)[1].registers)
             collector = threading.Thread(target=gc.collect)
             collector.start()
             collector.join()

@@ -1,5 +1,6 @@
 """What each tuning axis is worth: the best time that can still be had with each of its values."""
 
+import math
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
@@ -52,9 +53,28 @@ def effects(contest: Contest, axes: list[str]) -> list[Effect]:
     found = [
         Effect(axis, {key[0]: row for key, row in best_with(contest.rows, axis).items()}) for axis in axes
     ]
+    if len(contest.rows) < math.prod(len(effect.rows) for effect in found):
+        variants = best_with(contest.rows, *axes)
+        found = [_own_losses(effect, variants, axes) for effect in found]
     return sorted(
         (e for e in found if len(e.rows) > 1), key=lambda effect: (not effect.losers, -effect.ratio)
     )
+
+
+def _own_losses(effect: Effect, variants: dict[tuple[Value, ...], Row], axes: list[str]) -> Effect:
+    """Leaves out a value that the grid pairs only with other settings, which cause most of its loss."""
+    best = effect.rows[0]
+
+    def changed(row: Row, value: Value) -> Row | None:
+        return variants.get(tuple([value if axis == effect.axis else row[axis] for axis in axes]))
+
+    def is_own(value: Value, row: Row) -> bool:
+        without = changed(row, best[effect.axis])
+        if without is None or changed(best, value) is not None:
+            return True
+        return without.time / best.time <= row.time / without.time
+
+    return Effect(effect.axis, {value: row for value, row in effect.best_with.items() if is_own(value, row)})
 
 
 def plainest(contest: Contest, row: Row, axis: str, axes: list[str]) -> Row:
