@@ -1,5 +1,7 @@
 """A run's answer, as a dataset."""
 
+from typing import Any
+
 import numpy as np
 import xarray
 
@@ -19,7 +21,7 @@ def dataset(result: Result, job: Job) -> xarray.Dataset:
     dose = np.empty(scene.voxels.shape, np.float32)
     for z, layer in enumerate(scene.voxels):
         dose[z] = result.energy[z] * (_JOULES_PER_EV / masses)[layer]
-    fields = {
+    fields: dict[str, tuple[Any, ...]] = {
         "energy": (result.energy, "energy deposited per history", "eV"),
         "dose": (dose, "absorbed dose per history", "Gy"),
         "uncertainty": (result.uncertainty, "relative standard error of the energy and the dose", "1"),
@@ -30,16 +32,14 @@ def dataset(result: Result, job: Job) -> xarray.Dataset:
         for axis, count, size in zip("zyx", scene.voxels.shape, scene.voxel_size[::-1], strict=True)
     }
     sums = {
-        "emitted_ev": totals.emitted,
-        "deposited_ev": totals.emitted - totals.escaped,
-        "escaped_ev": totals.escaped,
-        "unscattered_fraction": totals.unscattered,
+        "emitted": (totals.emitted, "energy emitted per history", "eV"),
+        "deposited": (totals.emitted - totals.escaped, "energy deposited in all voxels per history", "eV"),
+        "escaped": (totals.escaped, "energy that leaves or misses the grid per history", "eV"),
+        "unscattered": (totals.unscattered, "share of the photons that have no collision", "1"),
     }
-    return xarray.Dataset(
-        {
-            name: ([*centres], values, {"long_name": words, "units": units})
-            for name, (values, words, units) in fields.items()
-        },
-        centres,
-        {name: total / totals.histories for name, total in sums.items()},
-    )
+    fields |= {name: (total / totals.histories, *labels) for name, (total, *labels) in sums.items()}
+    variables = {
+        name: ([*centres][: np.ndim(values)], values, {"long_name": words, "units": units})
+        for name, (values, words, units) in fields.items()
+    }
+    return xarray.Dataset(variables, centres)

@@ -53,7 +53,7 @@ def test_five_billion_histories_in_one_voxel_are_all_counted():
         position_mm=[50, 50, 50],
     )
     answer = solve(given, 5 * 10**9, "gpu")
-    assert answer.energy.item() == answer.emitted_ev == 10_000
+    assert answer.energy.item() == answer.emitted.item() == 10_000
     assert answer.uncertainty.item() < 1e-8
 
 

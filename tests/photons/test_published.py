@@ -47,7 +47,7 @@ def agrees(region, wanted, tolerance, target):
 @pytest.mark.parametrize("name", MC_GPU)
 def test_mc_gpu(target, name):
     answer, (total, materials, slabs, unscattered) = solve(name, HISTORIES[target], target), MC_GPU[name]
-    print(answer.deposited_ev / total - 1, answer.unscattered_fraction / unscattered - 1)
+    print(answer.deposited.item() / total - 1, answer.unscattered.item() / unscattered - 1)
     assert float(answer.energy.sum()) == pytest.approx(total, rel=0.003)
     by_material = np.bincount(answer.material.values.ravel(), answer.energy.values.ravel())
     print(by_material[:2] / materials - 1)
@@ -55,7 +55,7 @@ def test_mc_gpu(target, name):
     for i, wanted in enumerate(slabs):
         assert agrees(answer.isel(y=slice(32 * i, 32 * i + 32)), wanted, 0.015, target)
     noise = 3 * np.sqrt(unscattered / HISTORIES[target]) * (target == "cpu")
-    assert answer.unscattered_fraction == pytest.approx(unscattered, abs=0.003 * unscattered + noise)
+    assert answer.unscattered.item() == pytest.approx(unscattered, abs=0.003 * unscattered + noise)
 
 
 def test_tg195_case_2(target):

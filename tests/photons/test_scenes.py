@@ -89,7 +89,7 @@ def test_a_mistake_is_named(load, old, new, message):
 )
 def test_a_beam_that_only_just_meets_the_grid_is_accepted(load, project, position, tangents):
     load("[3, -100, 3]", position, "[0.1, 0.1]", tangents)
-    assert solve(project.folder / "scene.yaml", 10**6).deposited_ev > 0
+    assert solve(project.folder / "scene.yaml", 10**6).deposited.item() > 0
 
 
 def test_materials_may_be_elements_formulas_nist_compounds_and_mixtures_of_those():
@@ -242,7 +242,9 @@ def test_the_manuals_scene_runs_from_the_command_line(project):
         "kernelsweep", "solve", "photons", "scene=in/scene.yaml", "histories=1e6", "-o", "dose.nc"
     )
     answer = xr.load_dataset(project.folder / "dose.nc")
-    assert float(answer.energy.sum()) == pytest.approx(answer.deposited_ev) and answer.deposited_ev > 0
+    assert (
+        float(answer.energy.sum()) == pytest.approx(answer.deposited.item()) and answer.deposited.item() > 0
+    )
 
 
 def test_a_study_measures_again_when_a_file_that_the_scene_names_changes(load, project):

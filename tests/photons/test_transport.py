@@ -12,8 +12,8 @@ PENCIL = {"half_tangents": [0, 0]}
 
 def test_energy_balances_and_the_dose_is_energy_over_mass(target):
     answer = solve(cluttered(1), 200_001, target)
-    assert answer.emitted_ev == 60_000
-    assert float(answer.energy.sum()) + answer.escaped_ev == pytest.approx(60_000, rel=1e-13)
+    assert answer.emitted.item() == 60_000
+    assert float(answer.energy.sum()) + answer.escaped.item() == pytest.approx(60_000, rel=1e-13)
     litres = np.prod([float(answer[axis][0]) * 2e-2 for axis in "xyz"])
     water = answer.material.values == 0
     np.testing.assert_allclose(
@@ -83,7 +83,7 @@ def test_a_pencil_beam_is_attenuated_by_beers_law(target, kev):
     given = scene(
         np.zeros((4, 10, 4), np.uint8), size, [{"formula": "I", "density": 4.9}], energy_kev=kev, **PENCIL
     )
-    assert solve(given, 10**6, target).unscattered_fraction == pytest.approx(np.exp(-1), rel=0.005)
+    assert solve(given, 10**6, target).unscattered.item() == pytest.approx(np.exp(-1), rel=0.005)
 
 
 def test_no_dose_leaks_from_metal_into_the_gas_beside_it(target):
@@ -127,13 +127,13 @@ def test_a_source_a_thousand_km_away_is_as_sharp_as_a_near_one(target, direction
 
 def test_a_spectrum_is_sampled_by_its_weights(target):
     answer = solve(scene(spectrum=[[1, 1e-30], [20, 3], [50, 0], [100, 1], [900, 0]]), 10**6, target)
-    assert answer.emitted_ev == pytest.approx(40_000, rel=0.004)
+    assert answer.emitted.item() == pytest.approx(40_000, rel=0.004)
 
 
 def test_photons_that_miss_the_grid_escape_unscattered(target):
     given = scene(materials=[WATER | {"density": 100}], half_tangents=[1, 1])
     share = np.arctan(0.01 / np.sqrt(1.02)) / np.arctan(1 / np.sqrt(3))
-    assert 1 - solve(given, 10**6, target).unscattered_fraction == pytest.approx(share, rel=0.03)
+    assert 1 - solve(given, 10**6, target).unscattered.item() == pytest.approx(share, rel=0.03)
 
 
 @pytest.mark.parametrize("histories", [1, 2**19, 2**19 + 1, 5 * 10**9, 10**12])
