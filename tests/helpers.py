@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -51,9 +52,14 @@ class Project:
         return table(self.dataset(study)).set_index(list(index))
 
 
+@cache
+def _frozen(name):
+    return answer.freeze(ROOT / "kernels" / name)
+
+
 def load_built_in(name):
     """A built-in kernel's package."""
-    return loading.load_kernel(*answer.freeze(ROOT / "kernels" / name)).module
+    return loading.load_kernel(*_frozen(name)).module
 
 
 def require(present, what):

@@ -1,6 +1,5 @@
 """Small scenes for the photons kernel, and its parts."""
 
-from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -13,7 +12,6 @@ WATER = {"name": "water", "formula": "H2O", "density": 1}
 AIR, BONE, GOLD = {"name": "Air, Dry (near sea level)"}, {"name": "Bone, Cortical (ICRP)"}, {"formula": "Au"}
 
 
-@cache
 def part(name=""):
     package = load_built_in("photons")
     return import_module(f"{package.__name__}.{name}") if name else package
