@@ -93,8 +93,9 @@ class SceneFile(Section, frozen=True):
 def load(given: Any) -> Scene:
     if not isinstance(given, Path | dict):
         raise Refused("a scene is a name, a YAML file or a dict, whose `voxels` may be an array")
-    if isinstance(given, Path) and given.name.casefold().endswith(voxel_files.SUFFIXES):
-        raise Refused(f"{given.name} holds voxels. A scene is a YAML file that names it under `voxels`")
+    # A study follows the names in a file only if it has such a suffix.
+    if isinstance(given, Path) and given.suffix.casefold() not in (".yaml", ".yml"):
+        raise Refused(f"{given.name} is no scene. That is a .yaml file, which names the grid under `voxels`")
     written, folder = read(given, SceneFile, "scene"), given.parent if isinstance(given, Path) else Path()
 
     def found(value: Any) -> Any:

@@ -16,11 +16,13 @@ def test_persistent_threads_keep_their_photon_in_registers():
 @pytest.mark.parametrize(
     ("axes", "names"),
     [
-        ({"schedule": "buffer", "constants": "pointers", "lookup": "binary"}, []),
+        ({"schedule": "buffer", "layout": "aos", "constants": "pointers", "lookup": "binary"}, []),
+        ({"schedule": "buffer", "layout": "soa"}, []),
         ({"schedule": "events", "layout": "aos", "constants": "compiled"}, ["absorb", "rayleigh", "compton"]),
     ],
 )
 def test_the_buffers_programs_compile(axes, names):
+    """`soa` spills with `pointers` or `events`, as the manual says."""
     used = resources(**axes)
     assert list(used) == ["refill", "step", *names, "estimates"]
     assert not any(each.local_bytes for each in used.values())

@@ -227,6 +227,12 @@ def test_a_wrong_spectrum_is_refused(load, project, text, message):
         load("energy_kev: 60", "spectrum: tube.csv")
 
 
+@pytest.mark.parametrize("name", ["scene.txt", "phantom.npy"])
+def test_a_scene_is_a_yaml_file(project, name):
+    with pytest.raises(KernelsweepError, match=f"{name} is no scene"):
+        solve(project.write(name, SCENE), 1)
+
+
 def test_a_dict_names_the_place_of_its_mistake_and_bare_voxels_are_no_scene():
     with pytest.raises(KernelsweepError, match=r"scene: source\.energy_kev: the energy 1 keV"):
         solve(scene(energy_kev=1), 1)
