@@ -108,7 +108,7 @@ def metrics(result: Result, job: Job, buffer_size: int = 0) -> dict[str, float |
     totals = ledger.total(result.ledger)
     flights = 1 + (totals.rayleighs + totals.comptons) / totals.audited
     found: dict[str, float | tuple[float, str]] = {
-        "deposited": ((totals.emitted - totals.escaped) / job.histories, "eV"),
+        "deposited": (totals.deposited / job.histories, "eV"),
         "unscattered": totals.unscattered / job.histories,
     }
     if result.rounds:

@@ -7,10 +7,9 @@ import xraylib
 import xraylib_np
 
 from .distributions import inverse_table
-from .limits import ELECTRON_EV
+from .limits import ELECTRON_EV, EV_ANGSTROMS
 from .materials import Composition
 
-_EV_ANGSTROMS = 1e3 * xraylib.KEV2ANGST
 _TRANSFERS = np.geomspace(1e-3, 70, 1500)  # sin(θ/2)/λ, in 1/Å. xraylib has nothing below.
 _VERSINES = np.concatenate([[0], np.geomspace(1e-8, 0.1, 500)[:-1], np.linspace(0.1, 2, 250)])  # 1 - cos θ
 
@@ -26,7 +25,7 @@ def _of_element(element: int) -> np.ndarray:
 def table(composition: Composition, energies: np.ndarray) -> np.ndarray:
     """Inverse tables of 1 - cos θ, on (Rayleigh or Compton, energy, quantile, 2)."""
     form, incoherent = np.sum([fraction * _of_element(z) for z, fraction in composition], axis=0)
-    transfer = energies[:, None] / _EV_ANGSTROMS * np.sqrt(_VERSINES / 2)
+    transfer = energies[:, None] / EV_ANGSTROMS * np.sqrt(_VERSINES / 2)
     sine_squared = _VERSINES * (2 - _VERSINES)
     rayleigh = (2 - sine_squared) * np.interp(transfer, _TRANSFERS, form)
     kept = 1 / (1 + energies[:, None] / ELECTRON_EV * _VERSINES)

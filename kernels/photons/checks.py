@@ -38,7 +38,7 @@ def require_balance(result: Result, histories: int) -> None:
     totals = ledger.total(result.ledger)
     if totals.histories != histories:
         raise Wrong(f"it finished {totals.histories:,} of {histories:,} histories")
-    deposited, lost = result.energy.sum() * histories, totals.emitted - totals.escaped
+    deposited, lost = result.energy.sum() * histories, totals.deposited
     if not math.isclose(deposited, lost, rel_tol=1e-12):
         raise Wrong(
             f"energy does not balance: the photons lost {lost:,} eV, and the voxels hold {deposited:,.0f}"

@@ -43,7 +43,7 @@ def _edges(element: int) -> list[int]:
 @cache
 def _knots_of(element: int) -> np.ndarray:
     """With its edges, and more where a straight line strays: xraylib's splines swing between close edges."""
-    knots, alone = np.union1d(BUCKETS.nodes(HIGHEST_EV), _edges(element)), Material("", 1, ((element, 1.0),))
+    knots, alone = np.union1d(BUCKETS.nodes(HIGHEST_EV), _edges(element)), Material(1, ((element, 1.0),))
     knots = np.unique(knots.clip(LOWEST_EV, HIGHEST_EV + 1))
     while True:
         probes = np.linspace(knots[:-1], knots[1:] - 1, 5).round()

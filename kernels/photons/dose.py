@@ -33,7 +33,7 @@ def dataset(result: Result, job: Job) -> xarray.Dataset:
     }
     sums = {
         "emitted": (totals.emitted, "energy emitted per history", "eV"),
-        "deposited": (totals.emitted - totals.escaped, "energy deposited in all voxels per history", "eV"),
+        "deposited": (totals.deposited, "energy deposited in all voxels per history", "eV"),
         "escaped": (totals.escaped, "energy that leaves or misses the grid per history", "eV"),
         "unscattered": (totals.unscattered, "share of the photons that have no collision", "1"),
     }

@@ -21,6 +21,10 @@ class Ledger(NamedTuple):
     compton_turns: int
     doppler_shifts: int  # The sum of the distances from the Compton line, in eV.
 
+    @property
+    def deposited(self) -> int:
+        return self.emitted - self.escaped
+
 
 TURN = 2.0**-24
 SUMS = 4

@@ -1,8 +1,11 @@
 """The range of the physics, and the sizes that the tables and indices allow."""
 
+import xraylib
+
 LOWEST_EV = 5_000  # A photon that falls below it is absorbed on the spot.
 HIGHEST_EV = 800_000  # Where xraylib's tables end.
 ELECTRON_EV = 510_998.95
+EV_ANGSTROMS = 1e3 * xraylib.KEV2ANGST  # An energy times its wavelength.
 # Tries for an electron that a Compton scattering can free. At the smallest angles hardly any can be, and
 # the Compton line has to do.
 MOST_ELECTRONS = 8

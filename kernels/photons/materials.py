@@ -17,7 +17,6 @@ Composition = tuple[tuple[int, float], ...]  # Atomic numbers, with their mass f
 
 @dataclass(frozen=True)
 class Material:
-    name: str
     density: float  # g/cm³
     composition: Composition
 

@@ -53,9 +53,9 @@ def set_up(job: Job, variant: Variant, block_size: int, buffer_size: int) -> Run
 
     def run() -> Result:
         accounts.clear()
-        rounds = transport()
+        rounds = transport() or 0
         estimate()
-        return accounts.result(job)._replace(rounds=rounds) if rounds else accounts.result(job)
+        return accounts.result(job)._replace(rounds=rounds)
 
     return Run(run)
 

@@ -5,16 +5,14 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-import xraylib
 import xraylib_np
 
 from .cross_sections import attenuation
-from .limits import ELECTRON_EV, LOWEST_EV, MOST_ELECTRONS
+from .limits import ELECTRON_EV, EV_ANGSTROMS, LOWEST_EV, MOST_ELECTRONS
 from .scene import Scene
 from .shells import ATOMIC_MOMENTUM, MOMENTA, shells_of
 
 _TRANSFERS = np.geomspace(1e-3, 70, 3000)  # sin(θ/2)/λ, in 1/Å.
-_EV_ANGSTROMS = 1e3 * xraylib.KEV2ANGST
 
 plain = numba.njit(cache=True, error_model="numpy")
 
@@ -68,7 +66,7 @@ def interpolate(x: float, xs: np.ndarray, ys: np.ndarray) -> float:
 
 @plain
 def rayleigh_cosine(rng: Any, matter: Matter, material: int, energy: float) -> float:
-    most = energy / _EV_ANGSTROMS
+    most = energy / EV_ANGSTROMS
     reach = interpolate(most, _TRANSFERS, matter.coherent[material])
     while True:
         transfer = interpolate(rng.random() * reach, matter.coherent[material], _TRANSFERS)
@@ -88,7 +86,7 @@ def compton_cosine(rng: Any, matter: Matter, material: int, energy: float) -> fl
         cosine = 2 * rng.random() - 1
         kept, transfer = (
             compton_line(energy, cosine) / energy,
-            energy / _EV_ANGSTROMS * math.sqrt(0.5 - cosine / 2),
+            energy / EV_ANGSTROMS * math.sqrt(0.5 - cosine / 2),
         )
         klein_nishina = kept**2 * (kept + 1 / kept - 1 + cosine**2)
         if 2 * rng.random() < klein_nishina * interpolate(transfer, _TRANSFERS, matter.incoherent[material]):

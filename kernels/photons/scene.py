@@ -34,20 +34,20 @@ class Scene:
 
 
 def built_in(name: Name) -> Scene:
-    air = Material("air", 0.00120479, mixture(_AIR))
+    air = Material(0.00120479, mixture(_AIR))
     if name == "tg195":  # Case 2 of AAPM TG-195: a slab of soft tissue, 1550 mm from the source.
         voxels = np.zeros((118, 400, 118), np.uint8)
         voxels[20:98, 310:350, 20:98] = 1
         beam = Beam((295, 0, 295), (0, 1, 0), (195 / 1800, 195 / 1800), Spectrum.line(56.4))
-        return Scene(voxels, (5, 5, 5), (air, Material("soft tissue", 1.03, mixture(_TISSUE))), beam)
+        return Scene(voxels, (5, 5, 5), (air, Material(1.03, mixture(_TISSUE))), beam)
 
     voxels = np.zeros((256, 256, 256), np.uint8)
-    materials: tuple[Material, ...] = (Material("water", 1.0, mixture(_WATER)),)
+    materials: tuple[Material, ...] = (Material(1.0, mixture(_WATER)),)
     if name == "block":
         z, y, x = np.ogrid[0.5:256, 0.5:256, 0.5:256]
         voxels[:, ((x - 80) ** 2 + (y - 96) ** 2 < 24**2)[0]] = 1
         voxels[(x - 176) ** 2 + (y - 96) ** 2 < 24**2 - (z - 128) ** 2] = 2
-        materials += Material("bone", 1.92, mixture(_BONE)), air
+        materials += Material(1.92, mixture(_BONE)), air
     return Scene(
         voxels, (1, 1, 1), materials, Beam((128, -1000, 128), (0, 1, 0), (0.1, 0.1), Spectrum.line(60))
     )

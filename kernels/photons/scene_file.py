@@ -1,7 +1,6 @@
 """A user's scene: a YAML file, or a dict of the same form."""
 
 from dataclasses import replace
-from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,6 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kernelsweep import Refused
+from kernelsweep.study.axes import input_path
 from kernelsweep.study.sections import AtKey, Number, Section, read
 
 from . import spectra, voxel_files
@@ -64,7 +64,7 @@ class MaterialEntry(Section, frozen=True):
             composition, usual = substance(self.name if self.formula is None else self.formula)
         if not (density := self.density or usual):
             raise ValueError(f"{self.name or self.formula or 'a mixture'} needs a `density`, in g/cm³")
-        return Material(self.name or self.formula or "mixture", density, composition)
+        return Material(density, composition)
 
 
 class Source(Section, frozen=True):
@@ -99,7 +99,7 @@ def load(given: Any) -> Scene:
     written, folder = read(given, SceneFile, "scene"), given.parent if isinstance(given, Path) else Path()
 
     def found(value: Any) -> Any:
-        return folder / expanduser(value) if isinstance(value, str | Path) else value  # noqa: PTH111
+        return input_path(folder, str(value)) if isinstance(value, str | Path) else value
 
     source = written.source
     spectrum = Spectrum.line(source.energy_kev) if source.energy_kev else spectra.load(found(source.spectrum))

@@ -12,7 +12,7 @@ from kernelsweep import Refused
 from .beam import Triple
 from .limits import LONGEST_SIDE, MOST_VOXELS, VOXEL_MM
 
-SUFFIXES = (".npy", ".nii", ".nii.gz")
+_SUFFIXES = (".npy", ".nii", ".nii.gz")
 _MILLIMETRES = {0: 1.0, 1: 1e3, 2: 1.0, 3: 1e-3}  # By NIfTI's code: unknown, metre, millimetre and micron.
 
 
@@ -24,10 +24,10 @@ def load(given: Any, voxel_size: Triple | None, materials: int) -> tuple[np.ndar
             values = np.asarray(given)
         elif name.casefold().endswith(".npy"):
             values = np.lib.format.open_memmap(given, mode="r")
-        elif name.casefold().endswith(SUFFIXES):
+        elif name.casefold().endswith(_SUFFIXES):
             values, voxel_size = _nifti(given, voxel_size)
         else:
-            raise Refused(f"{name} is no file of voxels: its name must end in {', '.join(SUFFIXES)}")
+            raise Refused(f"{name} is no file of voxels: its name must end in {', '.join(_SUFFIXES)}")
     except FileNotFoundError:
         raise Refused(f"the voxels' file {given} does not exist") from None
     except (OSError, ValueError, EOFError, zlib.error) as error:
