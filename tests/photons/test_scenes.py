@@ -193,6 +193,9 @@ def test_a_file_that_was_cut_short_is_refused(load, project, name, kept):
         '"keV";"photons"\n20,5;1,5\n60;4,5\n',
         "# 60 kVp\n\nTungsten\n60\t3e9  # the line\n1.5\t1e-200\n20.5\t1e9\n",
         "20.5, 1\n60, 2\n60, 1\n",
+        "Tungsten at 60 kV behind 2 mm of Al\nN,E\n1,20.5\n3,60\n",
+        "# Energy spectrum\n20.5 1\n60 3\n",
+        "bin,Counts,Photon energy [keV]\n0,1,20.5\n1,3,60\n",
         "A tube at 60 kV\nphotons per keV,,Energy (keV)\n100,,20.5\n300,,60\n",
     ],
 )
@@ -216,6 +219,7 @@ def test_a_spectrum_as_it_is_saved(load, project, text):
         ("20\t1,250\n30\t900\n", "line 1"),
         ("20,5;900\n30;1.250\n", "line 2"),
         ("20 1\n30 -1\n", r"\(30, -1\)"),
+        ("Photon energy\n20 10\n30 40\n", "line 1: it may be a title"),
         ("20 0\n", "weights are zero"),
         ("2 1\n30 1\n", "2 keV is out of range"),
         ("20000 1\n30000 2\n", "The unit is keV"),

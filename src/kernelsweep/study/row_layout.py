@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -12,8 +13,8 @@ COMMA_NUMBER = re.compile(r"[-+−]?[0-9]*,[0-9]+([eEdD][-+−]?[0-9]+)?")
 # A spreadsheet's error value, or its cell that is too narrow, starts no comment.
 _ERROR_VALUE = r"#(?:N/?[ADV]|[A-ZÀ-Ü¡¿/0_]+[!?])(?![^\s,;\"])|#{3,}(?=[,;\t]+[-+\d#])"
 COMMENT = re.compile(rf'(?m)(?:^")?(?<!#)(?!{_ERROR_VALUE})#.*')
-# What a number becomes by a typo or a failed formula. A date or a time is none.
-_NUMBER_LIKE = re.compile(r"(?i)\W*\d(?!\d*(:\d|[-/.]\d+[-/.]\d|/[a-z]))|#|[-+]?(nan?|n/a|inf(inity)?)$")
+# What a number becomes by a typo or a failed formula. A date, a time or a unit is none.
+_NUMBER_LIKE = re.compile(r"(?i)[^\w\[]*\d(?!\d*(:\d|[-/.]\d+[-/.]\d|/\D))|#|[-+]?(nan?|n/a|inf(inity)?)$")
 _WORD = re.compile(r'[^\s,;"]+')
 _SPACED_CELL = re.compile(r'"[^"]*"|\S+')
 _SPACED_HEADING = re.compile(r'"[^"]*"|[^\s\[(]+(?:\s*[\[(][^\])]*[\])]|\s+/\s+\S+)?')
@@ -75,11 +76,12 @@ def first_row(lines: Sequence[str], columns: Columns) -> int | None:
     width, doubtful, headed = len(columns.patterns), None, False
     for at, line in enumerate(lines):
         bare = COMMENT.sub("", line)
-        words = _WORD.findall(bare)
+        if not (words := _WORD.findall(bare)):
+            continue
         count = sum(bool(_NUMBER_LIKE.match(word)) for word in words)
         if _names_all(bare, columns) and count < width:
             doubtful, headed = None, True  # Above a heading, `500 spheres` is a title.
-        elif (headed and count) or sum(map(_is_number, split(bare, _separator(bare)))) >= width:
+        elif (headed and count) or _has_run(bare, width):
             return at if doubtful is None else doubtful
         elif count and doubtful is None and (2 * count >= max(len(words), width) or _is_number(words[0])):
             doubtful = at
@@ -96,7 +98,7 @@ def layout_of(above: Sequence[str], first: str, columns: Columns) -> Layout:
     cells = split(first, separator)
     for number, line in reversed(list(enumerate(above, 1))):
         try:
-            if layout := _headed(line, cells, separator, columns):
+            if line.strip() and (layout := _headed(line, cells, separator, columns)):
                 return layout
         except ValueError as error:
             raise ValueError(f"line {number}: {error}") from None
@@ -113,8 +115,12 @@ def _headed(line: str, cells: list[str], separator: str | None, columns: Columns
         fits = len(_trimmed(cells)) <= len(headings) <= len(cells)
         if fits and len(columns.named(headings)) == len(found) >= (width / 2 if remark else 1):
             positions = columns.positions(headings)
-            if remark and len(found) < width and positions != sorted(positions):
-                raise ValueError("this comment may be a heading in another order. Name every column in it")
+            prose = remark or next(iter(columns.patterns)) not in found or columns.named([line.strip()])
+            if prose and len(found) < width and positions != sorted(positions):
+                raise ValueError(
+                    "it may be a title, or a heading in another order. "
+                    f"Remove it, or head the columns {', '.join(columns.patterns)}, in their order"
+                )
             return Layout(separator, positions, len(headings))
     if len(found) < width:
         return None
@@ -140,6 +146,12 @@ def _readings(line: str) -> list[list[str]]:
 
 def _names_all(line: str, columns: Columns) -> bool:
     return any(len(columns.named(headings)) == len(columns.patterns) for headings in _readings(line))
+
+
+def _has_run(line: str, length: int) -> bool:
+    """Whether so many numbers stand side by side, as they do not in `60 kV and 2 mm of Al`."""
+    cells = filter(None, split(line, _separator(line)))
+    return any(numbers and len(list(run)) >= length for numbers, run in groupby(cells, _is_number))
 
 
 def _separator(line: str) -> str | None:
