@@ -16,8 +16,8 @@ from kernelsweep.device.unrolling import inlined, local, pointer
 
 from .emission import emit, retire
 from .flight import fly
+from .gpu_ledger import book
 from .gpu_slots import access, take
-from .gpu_warps import book
 from .interactions import interact
 from .ledger import SUMS
 from .photon import ABSORBED, COMPTON, EMPTY, FLYING, RAYLEIGH, new_photon

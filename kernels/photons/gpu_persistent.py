@@ -14,10 +14,11 @@ from numpy import uint64 as u64
 
 from kernelsweep.device.intrinsics import atomic_add, load_lanes, narrow, store_lanes
 from kernelsweep.device.unrolling import for_each, inlined, local, pointer
+from kernelsweep.device.warps import ALL, LANES, count, lanes_with, rank
 
 from .emission import emit, retire
 from .flight import fly
-from .gpu_warps import ALL, LANES, book, count, lanes_with, rank
+from .gpu_ledger import book
 from .interactions import interact
 from .ledger import SUMS
 from .photon import FLYING, VECTOR, kept_words, new_photon

@@ -8,8 +8,8 @@ from numpy import uint64 as u64
 
 from kernelsweep.device.intrinsics import atomic_add, load_lanes, store_lanes
 from kernelsweep.device.unrolling import for_each, inlined, pointer
+from kernelsweep.device.warps import ALL, count, lanes_with, rank
 
-from .gpu_warps import ALL, count, lanes_with, rank
 from .photon import VECTOR, kept_words, word_of
 from .variant import Layout, Precision
 

@@ -8,10 +8,10 @@ import cupy
 
 from kernelsweep import Program, Run
 from kernelsweep.device.streams import repeated
+from kernelsweep.device.warps import LANES
 
 from . import gpu_persistent, gpu_programs, gpu_slots, gpu_world, ledger
 from .gpu_buffer import KINDS
-from .gpu_warps import LANES
 from .job import Job
 from .photon import kept_words
 from .result import Accounts, Result

@@ -15,8 +15,8 @@ def fingerprint(value: Any) -> str:
 
 
 def _describe(value: Any, seen: dict[int, int]) -> Iterator[str]:
-    # The Python function behind a numba dispatcher or intrinsic.
-    behind = [getattr(value, "__dict__", {}).get(name) for name in ("py_func", "_defn")]
+    # The Python function behind a numba dispatcher, an intrinsic or a cache.
+    behind = [getattr(value, "__dict__", {}).get(name) for name in ("py_func", "_defn", "__wrapped__")]
     if isinstance(value, types.ModuleType):
         # Which of two modules `numba.types` is depends on the order of the imports.
         package = value.__name__.partition(".")[0]

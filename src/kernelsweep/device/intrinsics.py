@@ -25,13 +25,13 @@ def _vector_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
 
 
-def _load(context: Any, builder: Any, pointer: Any, element: Any, lanes: int) -> list[Any]:
+def load_elements(context: Any, builder: Any, pointer: Any, element: Any, lanes: int) -> list[Any]:
     vector, size = ir.VectorType(context.get_value_type(element), lanes), lanes * element.bitwidth // 8
     loaded = builder.load(builder.bitcast(pointer, vector.as_pointer()), align=size, typ=vector)
     return [builder.extract_element(loaded, ir.IntType(32)(lane)) for lane in range(lanes)]
 
 
-def _store(builder: Any, pointer: Any, element: Any, parts: list[Any]) -> None:
+def store_elements(builder: Any, pointer: Any, element: Any, parts: list[Any]) -> None:
     vector, size = ir.VectorType(parts[0].type, len(parts)), len(parts) * element.bitwidth // 8
     whole = vector(ir.Undefined)
     for lane, part in enumerate(parts):
@@ -45,7 +45,7 @@ def load_vector(_: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pointer = _vector_at(context, builder, signature, values)
-        parts = _load(context, builder, pointer, array.dtype, _lanes(array))
+        parts = load_elements(context, builder, pointer, array.dtype, _lanes(array))
         return context.make_tuple(builder, signature.return_type, parts)
 
     return types.UniTuple(array.dtype, _lanes(array))(array, index), generate
@@ -57,7 +57,7 @@ def store_vector(_: Any, array: Any, index: Any, parts: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         given = [builder.extract_value(values[2], lane) for lane in range(_lanes(array))]
-        _store(builder, _vector_at(context, builder, signature, values), array.dtype, given)
+        store_elements(builder, _vector_at(context, builder, signature, values), array.dtype, given)
 
     return types.void(array, index, types.UniTuple(array.dtype, _lanes(array))), generate
 
@@ -76,7 +76,7 @@ def load_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for lanes in _each_width(builder, values[1], source.dtype):
-            for lane, part in enumerate(_load(context, builder, values[0], source.dtype, lanes)):
+            for lane, part in enumerate(load_elements(context, builder, values[0], source.dtype, lanes)):
                 builder.store(part, builder.gep(values[2], [ir.IntType(32)(lane)]))
 
     return types.void(source, count, source), generate
@@ -89,7 +89,7 @@ def store_lanes(_: Any, source: Any, count: Any, target: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         for lanes in _each_width(builder, values[1], source.dtype):
             parts = [builder.load(builder.gep(values[0], [ir.IntType(32)(lane)])) for lane in range(lanes)]
-            _store(builder, values[2], source.dtype, parts)
+            store_elements(builder, values[2], source.dtype, parts)
 
     return types.void(source, count, source), generate
 
@@ -139,7 +139,7 @@ def opaque(_: Any, value: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-def _is_cuda(context: Any) -> bool:
+def is_cuda(context: Any) -> bool:
     return "cuda" in type(context).__module__
 
 
@@ -159,7 +159,7 @@ def prefetch(_: Any, pointer: Any) -> Any:
     """On a CPU, starts to fetch a cache line that will be written. A GPU has other threads to run."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        if not _is_cuda(context):
+        if not is_cuda(context):
             byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
             declared = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
             function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
@@ -192,6 +192,6 @@ def narrow(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         word, low = ir.IntType(32), context.cast(builder, values[0], value, types.uint32)
         keep = ir.InlineAsm(ir.FunctionType(word, [word]), "mov.u32 $0, $1;", "=r,r")
-        return builder.call(keep, [low]) if _is_cuda(context) else low
+        return builder.call(keep, [low]) if is_cuda(context) else low
 
     return types.uint32(value), generate

@@ -1,34 +1,15 @@
-"""What the threads of a warp do together."""
+"""From the sums of a warp's threads to the ledger."""
 
 from typing import Any
 
 from numba import cuda
 from numpy import int64 as i64
-from numpy import uint32 as u32
 
 from kernelsweep.device.intrinsics import atomic_add
 from kernelsweep.device.unrolling import inlined, pointer
+from kernelsweep.device.warps import ALL, LANES
 
 from .ledger import COPIES, SUMS, WIDTH
-
-LANES = 32
-ALL = 2**LANES - 1
-
-
-@inlined
-def lanes_with(condition: Any) -> Any:
-    return u32(cuda.ballot_sync(ALL, condition))
-
-
-@inlined
-def count(lanes: Any) -> Any:
-    return u32(cuda.popc(u32(lanes)))
-
-
-@inlined
-def rank(lanes: Any) -> Any:
-    """How many of them come before this one."""
-    return count(lanes & u32(cuda.lanemask_lt()))
 
 
 @inlined

@@ -1,0 +1,104 @@
+"""What a run gives, and how it is judged and shown."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from kernelsweep import Wrong
+
+from .errors import relative, squares
+from .layout import ENERGY, FAR, FORCE, MET, NEAR, PAIRS, TORQUE
+from .system import System
+
+if TYPE_CHECKING:
+    import xarray
+
+_CHECKED, _SEED = 2000, 2
+
+
+class Settings(NamedTuple):
+    """The errors that the solver's own sample showed, and what it chose. A direct sum has the order 0."""
+
+    force_error: float = 0
+    torque_error: float = 0
+    energy_error: float = 0
+    bits: int = 64
+    order: int = 0
+    itolsq: float = 0
+    epssq: float = 0
+    reach: float = 0
+    cells: int = 0
+    depth: int = 0
+
+
+class Result(NamedTuple):
+    outcomes: Any
+    energy: Any
+    tallies: Any
+    settings: Any  # As an array.
+
+
+class Expected(NamedTuple):
+    rows: np.ndarray
+    outcomes: np.ndarray
+    scale: float
+
+
+def expect(system: System, rows: np.ndarray | None = None) -> Expected:
+    from . import plain
+
+    if rows is None:
+        active = np.flatnonzero(system.active)
+        rows = np.random.default_rng(_SEED).choice(active, min(len(active), _CHECKED), replace=False)
+    return Expected(rows, plain.direct(system.rows, rows, system.prefactor), system.scale)
+
+
+def require_whole(result: Result) -> None:
+    outcomes, energies = result.outcomes, result.outcomes[:, ENERGY]
+    if (miscounted := np.flatnonzero(outcomes[:, MET] != len(outcomes))).size:
+        row = miscounted[0]
+        raise Wrong(f"row {row} met {outcomes[row, MET]:.0f} of the {len(outcomes)} particles")
+    if not np.isfinite(outcomes.sum()):
+        raise Wrong("some forces are not finite")
+    if not abs(result.energy - energies.sum()) <= 1e-10 * np.abs(energies).sum():
+        raise Wrong("the energy is not the sum of the particles' shares")
+
+
+def errors(result: Result, expected: Expected) -> np.ndarray:
+    require_whole(result)
+    wrong = squares(result.outcomes[expected.rows, :MET] - expected.outcomes).sum(axis=1)
+    return relative(wrong, squares(expected.outcomes).sum(axis=1), expected.scale)
+
+
+def figures(result: Result) -> dict[str, float]:
+    settings = Settings(*result.settings.tolist())
+    found = {name: value for name, value in settings._asdict().items() if settings.order or "error" in name}
+    if settings.order:
+        means = result.tallies.mean(axis=0)
+        found |= {"pairs": means[PAIRS], "near_cells": means[NEAR], "far_cells": means[FAR]}
+    return found
+
+
+def dataset(result: Result) -> "xarray.Dataset":
+    import xarray
+
+    require_whole(result)
+    settings, vector = Settings(*result.settings.tolist()), ("particle", "axis")
+    energy, estimated = "prefactor (dipole unit)^2 (length unit)^-3", "relative L2 error, from a sample"
+    variables = {
+        "force": (vector, result.outcomes[:, FORCE].copy(), "force", energy.replace("-3", "-4")),
+        "torque": (vector, result.outcomes[:, TORQUE].copy(), "torque", energy),
+        "energy": ((), float(result.energy), "energy", energy),
+        "force_error": ((), settings.force_error, f"the forces' {estimated}", "1"),
+        "torque_error": ((), settings.torque_error, f"the torques' {estimated}", "1"),
+    }
+    chosen: dict[str, Any] = {"method": "tree" if settings.order else "direct"}
+    chosen |= {"precision": f"float{settings.bits:.0f}", "size": len(result.outcomes)}
+    if settings.order:
+        chosen |= {"order": int(settings.order), "itolsq": settings.itolsq}
+        chosen |= {"epssq": settings.epssq, "reach": settings.reach}
+    return xarray.Dataset(
+        {name: (*v[:2], {"long_name": v[2], "units": v[3]}) for name, v in variables.items()},
+        {"axis": list("xyz")},
+        chosen,
+    )

@@ -1,0 +1,61 @@
+"""A choice of the tuning axes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Method = Literal["auto", "tree", "direct"]
+Precision = Literal["float32", "float64"]
+
+_FINEST_FLOAT32 = 1e-5
+_ORDERS = {2e-2: 3, 5e-4: 4, 1e-5: 5, 0.0: 6}  # The quickest order from each tolerance up.
+
+
+class Variant(NamedTuple):
+    """What the programs are compiled for."""
+
+    order: int
+    precision: str
+
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        return (np.dtype(self.precision).type(0),) * self.order
+
+
+class Launch(NamedTuple):
+    block_size: int
+    blocks_per_sm: int | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. `None` leaves the choice to the solver."""
+
+    tolerance: float
+    torque_tolerance: float | None = None
+    method: Method = "auto"
+    itolsq: float | None = None
+    order: int | None = None
+    precision: Precision | None = None
+    epssq: float | None = None
+    reach: float | None = None
+
+    leaf_size: int = 32
+    depth_limit: int = 48
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """On the errors of force, torque and energy. An opening rule that is given replaces the tolerance."""
+        if self.itolsq is not None and self.method != "direct":
+            return np.full(3, np.clip(2 * self.itolsq ** (-self.variants[0].order / 2), 1e-3, 1))
+        return np.array([self.tolerance, *[self.torque_tolerance or self.tolerance] * 2])
+
+    @property
+    def variants(self) -> list[Variant]:
+        """Those to try, the quickest first."""
+        finest = min(self.tolerance, self.torque_tolerance or 1)
+        order = self.order or next(order for least, order in _ORDERS.items() if finest >= least)
+        precision = self.precision or ("float32" if finest >= _FINEST_FLOAT32 else "float64")
+        last = Variant(self.order or _ORDERS[0], self.precision or "float64")
+        return list(dict.fromkeys([Variant(order, precision), Variant(order, last.precision), last]))
