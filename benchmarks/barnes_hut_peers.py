@@ -11,8 +11,8 @@ PAIRS_PER_BATCH = 2**27  # Bounds the memory of jaxfmm's near field, should XLA 
 
 
 def fmm3dpy_settings():
-    """Its error falls in steps. `eps` also sets its leaf size, so a larger one is not always cheaper."""
-    return [{"eps": eps} for eps in (4e-3, 1e-2, 4e-4, 1e-4, 1e-7)]
+    """Its error falls in steps. `eps` also sets its leaf size, so 1e-2 is slower than 4e-3."""
+    return [{"eps": eps} for eps in (4e-3, 4e-4, 1e-4)]
 
 
 def fmm3dpy_solver(particles, eps):

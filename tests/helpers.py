@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,10 @@ def _frozen(name):
 def load_built_in(name):
     """A built-in kernel's package."""
     return loading.load_kernel(*_frozen(name)).module
+
+
+def submodule(kernel, name):
+    return import_module(f"{load_built_in(kernel).__name__}.{name}")
 
 
 def require(present, what):

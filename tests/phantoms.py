@@ -1,9 +1,7 @@
 """Small scenes for the photons kernel, and its parts."""
 
-from importlib import import_module
-
 import numpy as np
-from helpers import load_built_in
+from helpers import load_built_in, submodule
 
 import kernelsweep
 from kernelsweep.device.arrays import to_host
@@ -13,8 +11,7 @@ AIR, BONE, GOLD = {"name": "Air, Dry (near sea level)"}, {"name": "Bone, Cortica
 
 
 def part(name=""):
-    package = load_built_in("photons")
-    return import_module(f"{package.__name__}.{name}") if name else package
+    return submodule("photons", name) if name else load_built_in("photons")
 
 
 def scene(voxels=None, size=5, materials=(WATER,), **source):

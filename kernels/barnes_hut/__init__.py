@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from kernelsweep import Program
 
-Fraction = Annotated[float, Field(ge=1e-12, le=0.5)]
+Fraction = Annotated[float, Field(ge=1e-10, le=0.5)]
 Length = Annotated[float, Field(ge=0, le=1e100)]
 Tolerance = Annotated[Fraction, Field(description="bounds the relative L2 error of force and torque")]
 TorqueTolerance = Annotated[Fraction | None, Field(description="another bound for the torque")]
@@ -54,7 +54,9 @@ def inputs(
     ] = 100_000,
     prefactor: Annotated[float, Field(ge=-1e50, le=1e50, description="μ0 / 4π in your units")] = 1.0,
 ) -> System:
-    return System.of(generate(rng, particles, size) if isinstance(particles, str) else load(particles), prefactor)
+    return System.of(
+        generate(rng, particles, size) if isinstance(particles, str) else load(particles), prefactor
+    )
 
 
 def reference(system: System) -> Expected:

@@ -5,10 +5,9 @@ from typing import Any
 from kernelsweep.device.tracing import CPU_LANES
 from kernelsweep.device.unrolling import like, local, pointer
 
-from .cells import dipole_of
 from .cpu_tree import compiled
 from .cpu_walk import put_lane
-from .groups import finish, put, scaled_position
+from .groups import finish, put, scaled_position, unplaced_body
 from .interactions import BODY, LABEL, SUMS, add_unless_same, collect
 from .layout import COLUMNS, OUTCOME
 
@@ -24,12 +23,17 @@ def direct(
     rows, size, zero = pointer(given, 0), len(given), like(kind, 0)
     for first in range(start * CPU_LANES, end * CPU_LANES, CPU_LANES):
         targets, here, sums = local(_TARGETS, zero), local(_TARGETS, 0.0), local(_SUMS, zero)
-        source, there, totals, own = local(BODY, zero), local(3, 0.0), local(_TOTALS, 0.0), local(CPU_LANES, 0)
+        source, there, totals, own = (
+            local(BODY, zero),
+            local(3, 0.0),
+            local(_TOTALS, 0.0),
+            local(CPU_LANES, 0),
+        )
         for lane in range(CPU_LANES):
             own[lane] = chosen[min(first + lane, chosen.size - 1)]
             row = pointer(rows, COLUMNS * own[lane])
             put_lane(pointer(here, lane), scaled_position(row, scale))
-            put_lane(pointer(targets, 3 * CPU_LANES + lane), dipole_of(row, units, kind))
+            put_lane(pointer(targets, lane), unplaced_body(row, units, 0, kind))
         met = 0
         for tile in range(0, size, _TILE):
             for lane in range(CPU_LANES):
@@ -37,7 +41,7 @@ def direct(
             for i in range(min(_TILE, size - tile)):
                 row = pointer(rows, COLUMNS * (tile + i))
                 put(there, scaled_position(row, scale))
-                put(pointer(source, 3), dipole_of(row, units, kind) + (like(kind, i),))
+                put(source, unplaced_body(row, units, i, kind))
                 add_unless_same(sums, targets, source, here, there)
                 met += 1
             for lane in range(CPU_LANES):

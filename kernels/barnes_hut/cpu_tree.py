@@ -5,13 +5,16 @@ from typing import Any
 import numba
 import numpy as np
 
-from kernelsweep.device.unrolling import local, pointer
+from kernelsweep.device.unrolling import inlined, local, pointer
 
-from .cells import leaf_level, mark, summarise
+from .cells import leaf_level, mark
 from .curve import DIGITS, TURNS, grid_of, write_key
 from .layout import CHILD, COLUMNS, LINKS, START, Tree
+from .summary import summariser
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "arcp"})
+_alone = inlined(lambda number: number)
+_summarise = summariser(1, _alone, _alone)
 
 
 @compiled
@@ -21,12 +24,14 @@ def pointers(tree: Tree) -> Tree:
 
 
 @compiled
-def bound(rows: Any, box: Any) -> None:
+def bound(rows: Any, window: Any, box: Any) -> None:
     for axis in range(3):
         box[axis], box[3 + axis] = np.inf, -np.inf
     for row in rows:
         for axis in range(3):
             box[axis], box[3 + axis] = min(box[axis], row[axis]), max(box[3 + axis], row[axis])
+    for axis in range(3):
+        box[axis], box[3 + axis] = max(box[axis], window[axis]), min(box[3 + axis], window[3 + axis])
 
 
 @compiled
@@ -94,6 +99,6 @@ def place_cells(levels: Any, counts: Any, links: Any) -> None:
 def summarise_cells(
     start: int, end: int, level: int, tree: Tree, levels: Any, box: Any, shape: Any, units: Any, kind: Any
 ) -> None:
-    bare = pointers(tree)
+    bare, built = pointers(tree), (pointer(levels, 0), pointer(box, 0), shape.size)
     for cell in range(start, end):
-        summarise(cell, level, bare, pointer(levels, 0), pointer(box, 0), shape, units, kind)
+        _summarise(cell, 0, level, bare, built, units, kind)

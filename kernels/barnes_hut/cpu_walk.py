@@ -8,7 +8,6 @@ from kernelsweep.device.unrolling import inlined, like, local, pointer
 
 from .cpu_tree import compiled, pointers
 from .groups import SPAN, Frame, body_of, finish, gap, put, separation, sphere_of, stage_near
-from .opening import OPEN, SUM_NEAR, SUM_PARTICLES, distances, limits_of, verdict
 from .interactions import (
     BODY,
     SUMS,
@@ -40,6 +39,7 @@ from .layout import (
     TALLIES,
     VISITS,
 )
+from .opening import OPEN, SUM_NEAR, SUM_PARTICLES, distances, limits_of, verdict
 
 VECTORS = GROUP // CPU_LANES
 TARGETS, GROUP_SUMS = GROUP * BODY, GROUP * SUMS
@@ -67,7 +67,9 @@ def _is_clear(targets: Any, centre: Any, margin: Any) -> bool:
         own = lane_of(targets, BODY, vector * CPU_LANES)
         for i in range(CPU_LANES):
             x, y, z = own[i], own[CPU_LANES + i], own[2 * CPU_LANES + i]
-            inside |= x * (x - two * centre[0]) + y * (y - two * centre[1]) + z * (z - two * centre[2]) < margin
+            inside |= (
+                x * (x - two * centre[0]) + y * (y - two * centre[1]) + z * (z - two * centre[2]) < margin
+            )
     return not inside
 
 
@@ -114,7 +116,7 @@ def _walk(sums: Any, targets: Any, first: int, frame: Frame, limits: Any, job: A
             met += links[END] - links[START]
             tally[NEAR] += 1
         else:
-            put_lane(pointer(waiting, far), centre + (size,))
+            put_lane(pointer(waiting, far), (centre[0], centre[1], centre[2], size))
             for i in range(words):
                 waiting[(SPHERE + i) * CPU_LANES + far] = tree.moments[words * cell + i]
             met, far = met + links[END] - links[START], far + 1
@@ -133,7 +135,7 @@ def _walk(sums: Any, targets: Any, first: int, frame: Frame, limits: Any, job: A
 
 @inlined
 def _next_part(rows: Any, first: int, left: int, size: int) -> Any:
-    """Of the lanes `left`, those near the one with the smallest gap. Also that one, their frame and their mean gap."""
+    """Of the lanes `left`, those near the anchor, whose gap is smallest. Also their frame and mean gap."""
     unit, anchor, members, count, gaps = math.inf, 0, 0, 0, 0.0
     for lane in range(GROUP):
         if left >> lane & 1 and gap(rows, first + lane, size) < unit:
@@ -164,22 +166,29 @@ def walk(
         while left:
             members, anchor, frame, mean_gap = _next_part(tree.rows, first, left, size)
             left ^= members
-            targets, sums, slot, radius = local(TARGETS, zero), local(GROUP_SUMS, zero), local(BODY, zero), zero
+            targets, sums, slot, radius = (
+                local(TARGETS, zero),
+                local(GROUP_SUMS, zero),
+                local(BODY, zero),
+                zero,
+            )
             for lane in range(GROUP):  # The others stand in for the anchor.
                 own = lane if members >> lane & 1 else anchor
                 body = body_of(pointer(tree.rows, COLUMNS * (first + own)), frame, units, own, kind)
                 put_lane(lane_of(targets, BODY, lane), body)
                 radius = max(radius, math.sqrt(body[0] * body[0] + body[1] * body[1] + body[2] * body[2]))
-            for i in range(held):
+            limits = limits_of(rule, frame.scale, mean_gap, radius)
+            met = held + _walk(sums, targets, first, frame, limits, (tree, units, kind), tally)
+            for i in range(held):  # Last, so that the small terms are not lost beside these.
                 put(slot, body_of(pointer(tree.rows, COLUMNS * (first + i)), frame, units, i, kind))
                 for lane in range(0, GROUP, CPU_LANES):
                     target = lane_of(targets, BODY, lane)
                     add_unless_same(lane_of(sums, SUMS, lane), target, slot, target, slot)
             tally[PAIRS] += held
-            limits = limits_of(rule, frame.scale, mean_gap, radius)
-            met = held + _walk(sums, targets, first, frame, limits, (tree, units, kind), tally)
             for lane in range(GROUP):
                 if members >> lane & 1:
                     totals, row = local(6, 0.0), pointer(tree.rows, COLUMNS * (first + lane))
                     collect(totals, lane_of(sums, SUMS, lane), lane_of(targets, BODY, lane), CPU_LANES)
-                    finish(pointer(outcomes, OUTCOME * order[first + lane]), totals, row, frame.scale, units, met)
+                    finish(
+                        pointer(outcomes, OUTCOME * order[first + lane]), totals, row, frame.scale, units, met
+                    )

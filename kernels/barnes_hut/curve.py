@@ -43,16 +43,16 @@ def root_edge(box: Any) -> float:
 def grid_of(box: Any, shape: Any) -> Any:
     """Of the cells of the deepest level: its corner, its cells per length, and its last cell."""
     cells = 1 << shape.depth
-    return box[0], box[1], box[2], cells / root_edge(box), cells - 1
+    return box[0], box[1], box[2], cells / root_edge(box), cells - 1.0
 
 
 @inlined
 def cell_of(row: Any, grid: Any) -> Any:
     x, y, z, scale, last = grid
     return (
-        min(np.int64((row[0] - x) * scale), last),
-        min(np.int64((row[1] - y) * scale), last),
-        min(np.int64((row[2] - z) * scale), last),
+        np.int64(min(max((row[0] - x) * scale, 0.0), last)),
+        np.int64(min(max((row[1] - y) * scale, 0.0), last)),
+        np.int64(min(max((row[2] - z) * scale, 0.0), last)),
     )
 
 
@@ -62,7 +62,7 @@ def write_key(digits: Any, row: Any, grid: Any, turns: Any, shape: Any) -> None:
     x, y, z = cell_of(row, grid)
     orientation, digit = 0, 0
     for bit in range(shape.depth - 1, -1, -1):
-        step = np.int64(turns[orientation | x >> bit & 1 | (y >> bit & 1) << 1 | (z >> bit & 1) << 2])
+        step = int(turns[orientation | x >> bit & 1 | (y >> bit & 1) << 1 | (z >> bit & 1) << 2])
         orientation, digit = step & ~7, digit << 3 | step & 7
         if bit % DIGIT_LEVELS == 0:
             digits[bit // DIGIT_LEVELS * shape.size], digit = digit, 0

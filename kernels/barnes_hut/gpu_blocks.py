@@ -32,11 +32,15 @@ def _over_block(over_warp: Any, neutral: float) -> Any:
     return reduce
 
 
-_least, _most, _total = _over_block(warps.least, inf), _over_block(warps.most, -inf), _over_block(warps.total, 0.0)
+_least, _most, _total = (
+    _over_block(warps.least, inf),
+    _over_block(warps.most, -inf),
+    _over_block(warps.total, 0.0),
+)
 
 
-def bound(rows: Any, size: int, upper: int, boxes: Any) -> None:
-    """Each block's box around the rows: particles, or boxes, whose upper corner starts at the column `upper`."""
+def bound(rows: Any, size: int, upper: int, window: Any, boxes: Any) -> None:
+    """Each block's box around particles; or around boxes, whose upper corner is at the column `upper`."""
     room, low, high = pointer(cuda.shared.array(LANES, np.float64), 0), local(3, inf), local(3, -inf)
     for i in range(cuda.grid(1), size, cuda.gridsize(1)):
         for axis in range(3):
@@ -46,7 +50,7 @@ def bound(rows: Any, size: int, upper: int, boxes: Any) -> None:
     for axis in range(3):
         least, most = _least(low[axis], room), _most(high[axis], room)
         if cuda.threadIdx.x == 0:
-            box[axis], box[3 + axis] = least, most
+            box[axis], box[3 + axis] = max(least, window[axis]), min(most, window[3 + axis])
 
 
 def add_up(values: Any, size: int, start: int, stride: int, sums: Any) -> None:

@@ -1,11 +1,11 @@
 """The programs, and the types of their arguments."""
 
-import os
 from functools import cache, partial
 
 from kernelsweep import Program
 
 from . import gpu_blocks, gpu_direct, gpu_tree, gpu_walk
+from .layout import HIGHEST_ORDER
 from .variant import Variant
 
 _F, _I, _B = "CPointer(float64)", "CPointer(int32)", "CPointer(uint8)"
@@ -14,7 +14,7 @@ _SHAPE, _UNITS = "UniTuple(int64, 3)", "UniTuple(float64, 2)"
 # A point's registers and occupancy are those of the walk, or of the direct sum.
 _helper = partial(Program, auxiliary=True)
 
-BOUND = _helper(gpu_blocks.bound, f"{_F}, int64, int64, {_F}")
+BOUND = _helper(gpu_blocks.bound, f"{_F}, int64, int64, UniTuple(float64, 6), {_F}")
 ADD_UP = _helper(gpu_blocks.add_up, f"{_F}, int64, int64, int64, {_F}")
 SUM_ROWS = _helper(gpu_blocks.sum_rows, f"{_I}, int64, {_I}")
 KEYS = _helper(gpu_tree.write_keys, f"{_F}, {_F}, {_B}, {_B}, {_I}, {_SHAPE}")
@@ -35,7 +35,9 @@ def _tree_and_kind(variant: Variant) -> tuple[str, str]:
 @cache
 def summary(variant: Variant) -> Program:
     tree, kind = _tree_and_kind(variant)
-    return _helper(gpu_tree.summarise_cells, f"int64, int64, int64, {tree}, {_B}, {_F}, {_SHAPE}, {_UNITS}, {kind}")
+    return _helper(
+        gpu_tree.summarise_cells, f"int64, int64, int64, {tree}, {_B}, {_F}, {_SHAPE}, {_UNITS}, {kind}"
+    )
 
 
 @cache
@@ -43,8 +45,11 @@ def walk(variant: Variant) -> Program:
     tree, kind = _tree_and_kind(variant)
     terms, out = f"Tuple((UniTuple(float64, 3), {_UNITS}, {kind}))", f"Tuple(({_F}, {_I}))"
     signature = f"{_I}, int64, {_I}, {tree}, {_I}, UniTuple(int32, 2), {terms}, {out}"
-    is_single = variant.precision == "float32"
-    return Program(gpu_walk.kernel(variant), signature, fastmath=is_single, max_registers=int(os.environ.get("REG",0)) or None)
+    if variant.precision == "float64":
+        return Program(gpu_walk.kernel(variant), signature)
+    # More warps gain more than a few spills cost: those are outside the inner loops.
+    registers = 128 if variant.order < HIGHEST_ORDER else 168
+    return Program(gpu_walk.kernel(variant), signature, fastmath=True, max_registers=registers)
 
 
 @cache
@@ -54,6 +59,18 @@ def direct(precision: str, auxiliary: bool) -> Program:
 
 
 def needed(variant: Variant) -> list[Program]:
-    shared = BOUND, ADD_UP, SUM_ROWS, KEYS, COUNT_DIGITS, DEAL_DIGITS, GATHER, MARKS, COUNT_CELLS, PLACE_CELLS, JOIN
+    shared = (
+        BOUND,
+        ADD_UP,
+        SUM_ROWS,
+        KEYS,
+        COUNT_DIGITS,
+        DEAL_DIGITS,
+        GATHER,
+        MARKS,
+        COUNT_CELLS,
+        PLACE_CELLS,
+        JOIN,
+    )
     sums = [direct(precision, True) for precision in dict.fromkeys([variant.precision, "float64"])]
     return [walk(variant), summary(variant), *sums, *shared]

@@ -56,7 +56,10 @@ def sum_particles(queue: Any, count: int, job: Any) -> int:
     """This and the next two give the number of particles that the lane fetched."""
     sums, target, tile, tree, frame, units, kind = job
     own, blanking = blank_beyond(count, units)
-    put(pointer(tile, BODY * cuda.laneid), body_of(pointer(tree.rows, COLUMNS * queue[own]), frame, blanking, 0, kind))
+    put(
+        pointer(tile, BODY * cuda.laneid),
+        body_of(pointer(tree.rows, COLUMNS * queue[own]), frame, blanking, 0, kind),
+    )
     cuda.syncwarp()
     i = i32(0)
     while i < i32(BODY * count):

@@ -1,20 +1,25 @@
 """The kernels that sort the particles along the curve, and build the tree."""
 
+import operator
 from typing import Any
 
 from numba import cuda
 from numpy import int32 as i32
 
+from kernelsweep.device import warps
 from kernelsweep.device.intrinsics import atomic_add, load_lanes, store_lanes
 from kernelsweep.device.unrolling import local, pointer
 from kernelsweep.device.warps import ALL, LANES, count, lanes_with, rank
 
-from .cells import leaf_level, mark, summarise
+from .cells import leaf_level, mark
 from .curve import DIGITS, grid_of, write_key
 from .gpu_blocks import own_stretch, read_places, write_counts
-from .layout import CHILD, COLUMNS, LINKS, START, Shape, Tree, Units
+from .layout import CHILD, COLUMNS, LINKS, START, Shape, Units
+from .summary import summariser
 
 _PIECES = COLUMNS // 2  # Of 16 bytes, in a row.
+TEAM = 8  # Threads that summarise one cell.
+_summarise = summariser(TEAM, warps.over(TEAM, operator.add), warps.over(TEAM, min))
 
 
 def write_keys(rows: Any, box: Any, turns: Any, digits: Any, order: Any, given: Any) -> None:
@@ -97,5 +102,5 @@ def place_cells(levels: Any, given: Any, table: Any, totals: Any, links: Any) ->
 def summarise_cells(
     start: int, end: int, level: int, tree: Any, levels: Any, box: Any, shape: Any, units: Any, kind: Any
 ) -> None:
-    for cell in range(start + cuda.grid(1), end, cuda.gridsize(1)):
-        summarise(cell, level, Tree(*tree), levels, box, Shape(*shape), Units(*units), kind)
+    for cell in range(start + cuda.grid(1) // TEAM, end, cuda.gridsize(1) // TEAM):
+        _summarise(cell, cuda.laneid % TEAM, level, tree, (levels, box, shape[0]), Units(*units), kind)

@@ -3,7 +3,7 @@
 What it accepts waits in three queues until there is work for every lane.
 """
 
-import math, os
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -43,9 +43,10 @@ from .variant import Variant
 
 # A warp's shared memory. In integers: the stack and the queues. In floats: the far field's derivatives, the
 # targets' positions, and the tile.
-_STACK, _QUEUE, _DERIVATIVES, _POSITIONS = int(os.environ.get("STACK",512)), 2 * LANES, 2 * LANES, 4 * LANES
+_STACK, _QUEUE, _DERIVATIVES, _POSITIONS = 512, 2 * LANES, 2 * LANES, 4 * LANES
 _INTEGERS = _STACK + 3 * _QUEUE
 _GROWTH = 7  # Of the stack, when a cell is opened.
+_AT_ONCE = 8  # Targets whose distance is taken in one turn of a loop.
 
 
 def shared_bytes(variant: Variant) -> int:
@@ -64,13 +65,10 @@ def _push(queue: Any, length: Any, condition: bool, value: int) -> Any:
 
 @traced
 def _measure(results: Memory, positions: Memory, centre: Vector) -> None:
-    words = positions.read(_POSITIONS // 4)
-    for i in range(LANES // 4):
+    words = positions.read(4 * _AT_ONCE)
+    for i in range(_AT_ONCE):
         x, y, z, square = words[4 * i : 4 * i + 4]
         results[i] = square + x * centre[0] + y * centre[1] + z * centre[2]
-
-
-_AT_ONCE = LANES // 4
 
 
 @inlined
@@ -91,7 +89,8 @@ def _visit(stack: Any, height: Any, room: Any, first: int, positions: Any, limit
     Above `room`, it takes one at a time. That is depth first, which needs at most `_GROWTH` places a level.
     """
     _, _, _, tree, frame, _, kind = job
-    taken = i32(min(height, max(min(i32(room - height) // i32(_GROWTH), LANES), 1)))
+    fitting: Any = i32(room - height) // i32(_GROWTH)
+    taken = i32(min(height, max(min(fitting, LANES), 1)))
     height, is_there = i32(height - taken), cuda.laneid < taken
     cell, links = stack[height + (cuda.laneid if is_there else i32(0))], local(LINKS, i32(0))
     load_lanes(pointer(tree.links, LINKS * cell), LINKS, links)
@@ -124,7 +123,11 @@ def _particle_at(slot: Any, ends: Any, offsets: Any) -> Any:
 def _walk(stack: Any, derivatives: Any, depth: int, first: int, limits: Any, job: Any, tally: Any) -> int:
     """Gives the number of particles that it met outside the group."""
     positions, room = pointer(derivatives, _DERIVATIVES), i32(_STACK - _GROWTH * (depth + 1))
-    particles, near, far = pointer(stack, _STACK), pointer(stack, _STACK + _QUEUE), pointer(stack, _STACK + 2 * _QUEUE)
+    particles, near, far = (
+        pointer(stack, _STACK),
+        pointer(stack, _STACK + _QUEUE),
+        pointer(stack, _STACK + 2 * _QUEUE),
+    )
     particle_count = near_count = far_count = slot = slots = ends = offsets = met = i32(0)
     stack[cuda.laneid], height = 0, i32(1)
     derivatives[cuda.laneid] = derivatives[LANES + cuda.laneid] = 0
@@ -135,7 +138,9 @@ def _walk(stack: Any, derivatives: Any, depth: int, first: int, limits: Any, job
             is_wanted = i32(slot + cuda.laneid) < slots and not first <= i < first + LANES
             particle_count, slot = _push(particles, particle_count, is_wanted, i), i32(slot + LANES)
         elif height:
-            height, taken, action, cell, start, held = _visit(stack, height, room, first, positions, limits, job)
+            height, taken, action, cell, start, held = _visit(
+                stack, height, room, first, positions, limits, job
+            )
             near_count = _push(near, near_count, action == SUM_NEAR, cell)
             far_count = _push(far, far_count, action == SUM_FAR, cell)
             before, slots = running_sum(held)
@@ -170,11 +175,14 @@ def _middle(x: float) -> float:
 
 @inlined
 def _next_part(rows: Any, first: int, is_left: bool, size: int) -> Any:
-    """Whether a lane is near the one with the smallest gap, and else stands in for it. Their frame and gap."""
+    """Whether a lane is near the anchor, whose gap is smallest; its row or the anchor's; frame; mean gap."""
     own_gap = gap(rows, first + cuda.laneid, size) if is_left else math.inf
     unit = warps.least(own_gap)
     anchor = cuda.ffs(lanes_with(is_left and own_gap == unit)) - 1
-    row, anchor_row = pointer(rows, COLUMNS * (first + cuda.laneid)), pointer(rows, COLUMNS * (first + anchor))
+    row, anchor_row = (
+        pointer(rows, COLUMNS * (first + cuda.laneid)),
+        pointer(rows, COLUMNS * (first + anchor)),
+    )
     is_member = is_left and separation(row, anchor_row) <= SPAN * unit
     row = row if is_member else anchor_row
     mean_gap = warps.total(min(own_gap, SPAN * unit) if is_member else 0.0) / count(lanes_with(is_member))
@@ -185,7 +193,9 @@ def kernel(variant: Variant) -> Callable[..., None]:
     real, per_warp = np.dtype(variant.precision), shared_bytes(variant)
     example, word = real.type(0), real.itemsize
 
-    def walk(chosen: Any, items: int, taken: Any, given: Any, order: Any, shape: Any, terms: Any, out: Any) -> None:
+    def walk(
+        chosen: Any, items: int, taken: Any, given: Any, order: Any, shape: Any, terms: Any, out: Any
+    ) -> None:
         (size, depth), (rule, units, kind), (outcomes, tallies) = shape, terms, out
         tree, units, own = Tree(*given), Units(*units), cuda.threadIdx.x // LANES * per_warp
         stack = pointer(cuda.shared.array(0, np.int32, alignment=16), own // 4)
@@ -206,17 +216,21 @@ def kernel(variant: Variant) -> Callable[..., None]:
                 put(target, body)
                 x, y, z = body[:3]
                 put(pointer(positions, 4 * cuda.laneid), (-x - x, -y - y, -z - z, x * x + y * y + z * z))
-                limits = limits_of(Rule(*rule), frame.scale, mean_gap, math.sqrt(warps.most(x * x + y * y + z * z)))
+                limits = limits_of(
+                    Rule(*rule), frame.scale, mean_gap, math.sqrt(warps.most(x * x + y * y + z * z))
+                )
 
+                job = sums, target, tile, tree, frame, units, kind
+                met = held + _walk(stack, derivatives, depth, first, limits, job, tally)
+                add_far(sums, target, derivatives, kind)
+
+                # The group itself comes last, so that the small terms are not lost beside its own.
                 i, blanking = blank_beyond(held, units)
                 source = body_of(pointer(tree.rows, COLUMNS * (first + i)), frame, blanking, i, kind)
                 put(pointer(tile, BODY * cuda.laneid), source)
                 sum_labelled(sums, target, tile, target, tile, held)
                 tally[PAIRS] += held
 
-                job = sums, target, tile, tree, frame, units, kind
-                met = held + _walk(stack, derivatives, depth, first, limits, job, tally)
-                add_far(sums, target, derivatives, kind)
                 if is_member:
                     totals, i = local(6, 0.0), first + cuda.laneid
                     collect(totals, sums, target, 1)

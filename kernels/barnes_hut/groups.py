@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from kernelsweep.device.tracing import Memory, traced
 from kernelsweep.device.unrolling import inlined, like, pointer
 
-from .cells import dipole_of, offset_of
-from .harmonics import Vector, terms
+from .harmonics import Vector
 from .interactions import moment_words, prepare_near
-from .layout import CHILD, CHILD_END, COLUMNS, END, ENERGY, GROUP, MET, SIZE, SPHERE, START
+from .layout import COLUMNS, SIZE, SPHERE
 
 # A group that spans more of its smallest gaps walks in several parts, each with its own frame.
 SPAN = 128.0
@@ -22,6 +21,18 @@ SPAN = 128.0
 class Frame(NamedTuple):
     origin: tuple[float, float, float]
     scale: float
+
+
+@inlined
+def offset_of(point: Any, origin: Any, scale: float, kind: Any) -> Any:
+    """The difference is taken in float64, so that it does not matter where the system lies."""
+    x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
+    return like(kind, x * scale), like(kind, y * scale), like(kind, z * scale)
+
+
+@inlined
+def dipole_of(row: Any, units: Any, kind: Any) -> Any:
+    return offset_of(pointer(row, 3), (0.0, 0.0, 0.0), units.per_dipole, kind)
 
 
 @inlined
@@ -40,13 +51,18 @@ def gap(rows: Any, i: int, size: int) -> float:
 
 @inlined
 def body_of(row: Any, frame: Frame, units: Any, label: int, kind: Any) -> Any:
-    position = offset_of(row, frame.origin, frame.scale, kind)
-    return position + dipole_of(row, units, kind) + (like(kind, label),)
+    (x, y, z), (mx, my, mz) = offset_of(row, frame.origin, frame.scale, kind), dipole_of(row, units, kind)
+    return x, y, z, mx, my, mz, like(kind, label)
+
+
+@inlined
+def unplaced_body(row: Any, units: Any, label: int, kind: Any) -> Any:
+    """For the direct sum, which has no frames. It keeps positions apart, in float64."""
+    return body_of(row, Frame((0.0, 0.0, 0.0), 0.0), units, label, kind)
 
 
 @inlined
 def scaled_position(row: Any, scale: float) -> Any:
-    """For the direct sum, which has no frames, and takes each difference in float64."""
     return offset_of(row, (0.0, 0.0, 0.0), scale, 0.0)
 
 
@@ -64,7 +80,9 @@ def sphere_of(tree: Any, cell: int, frame: Frame, kind: Any) -> Any:
 @inlined
 def stage_near(slot: Any, tree: Any, cell: int, frame: Frame, kind: Any) -> None:
     centre, size = sphere_of(tree, cell, frame, kind)
-    prepare_near(slot, centre, like(kind, 1) / size, pointer(tree.moments, moment_words(len(kind)) * cell), kind)
+    prepare_near(
+        slot, centre, like(kind, 1) / size, pointer(tree.moments, moment_words(len(kind)) * cell), kind
+    )
 
 
 @inlined

@@ -21,7 +21,9 @@ AXES = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 def terms(degree: int, highest_z: int = 1) -> list[Powers]:
     """Those of the degrees from 1 up. Dipoles have no total charge, and a constant exerts no force."""
     degrees = range(1, degree + 1)
-    return [(n - b - c, b, c) for n in degrees for c in range(min(n, highest_z) + 1) for b in range(n - c + 1)]
+    return [
+        (n - b - c, b, c) for n in degrees for c in range(min(n, highest_z) + 1) for b in range(n - c + 1)
+    ]
 
 
 def raised(powers: Powers, axis: int, by: int) -> Powers:

@@ -10,7 +10,17 @@ from typing import Any
 from kernelsweep.device.tracing import Memory, traced
 from kernelsweep.device.unrolling import inlined, like
 
-from .harmonics import Powers, Vector, completed, derivatives_on_sphere, dot, evaluated, inverted, power_series, terms
+from .harmonics import (
+    Powers,
+    Vector,
+    completed,
+    derivatives_on_sphere,
+    dot,
+    evaluated,
+    inverted,
+    power_series,
+    terms,
+)
 
 # A target or a source is a position, a dipole, and a label by which a particle knows itself.
 BODY, LABEL = 8, 6

@@ -11,7 +11,7 @@ MOST_MOMENTS = HIGHEST_ORDER * (HIGHEST_ORDER + 2)
 # A cell's links: its particles, and its children. Its sphere: the centroid, and a radius that holds it all.
 LINKS, START, END, CHILD, CHILD_END = 4, 0, 1, 2, 3
 SPHERE, SIZE = 4, 3
-# A particle's outcome: force, torque, its share of the energy, and the particles that it met, itself included.
+# A particle's outcome: force, torque, its share of the energy, and how many it met, itself included.
 OUTCOME, FORCE, TORQUE, ENERGY, MET = 8, slice(0, 3), slice(3, 6), 6, 7
 # What a group's walk did: particles summed, near and far cells summed, and cells looked at.
 TALLIES, PAIRS, NEAR, FAR, VISITS = 4, 0, 1, 2, 3
@@ -60,7 +60,9 @@ class Buffers(NamedTuple):
     digits: Any  # Of the keys.
     orders: Any  # Two, for the sort to go to and fro.
     sorted_rows: Any
-    levels: Any  # For each particle: the first at which a cell could start at it, the crowded ones, its leaf's.
+    levels: (
+        Any  # For each particle: the first at which a cell could start at it, the crowded ones, its leaf's.
+    )
     counts: Any  # Of the cells of each level.
 
     @property

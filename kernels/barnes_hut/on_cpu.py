@@ -19,7 +19,7 @@ _PARTICLES, _CELLS, _GROUPS, _PAIRS = 2**15, 2**11, 32, 2**22  # That a thread t
 
 class Cpu:
     xp = np
-    largest_direct = 1500
+    largest_direct = 2000
 
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(numba.get_num_threads())
@@ -31,14 +31,17 @@ class Cpu:
         starts = items[::share]
         return lambda: list((self._pool.map if len(starts) > 1 else map)(take, starts))
 
-    def bound(self, b: Buffers) -> Steps:
-        return [partial(cpu_tree.bound, b.rows, b.box)]
+    def bound(self, b: Buffers, window: tuple[float, ...]) -> Steps:
+        return [partial(cpu_tree.bound, b.rows, window, b.box)]
 
     def sort(self, b: Buffers) -> Steps:
         each = range(b.shape.size), _PARTICLES
         return [
             self._shared(cpu_tree.write_keys, *each, b.rows, b.box, b.digits, b.orders[0], b.shape),
-            *(partial(cpu_tree.sort_by, d, b.orders[i % 2], b.orders[1 - i % 2]) for i, d in enumerate(b.digits)),
+            *(
+                partial(cpu_tree.sort_by, d, b.orders[i % 2], b.orders[1 - i % 2])
+                for i, d in enumerate(b.digits)
+            ),
             self._shared(cpu_tree.gather, *each, b.rows, b.order, b.sorted_rows),
         ]
 
@@ -53,7 +56,9 @@ class Cpu:
     def place(self, b: Buffers, links: Any) -> Steps:
         return [partial(cpu_tree.place_cells, b.levels, b.counts, links)]
 
-    def summarise(self, b: Buffers, tree: Tree, level: int, cells: range, units: Units, variant: Variant) -> Steps:
+    def summarise(
+        self, b: Buffers, tree: Tree, level: int, cells: range, units: Units, variant: Variant
+    ) -> Steps:
         own = level, tree, b.levels, b.box, b.shape, units, variant.kind
         return [self._shared(cpu_tree.summarise_cells, cells, _CELLS, *own)]
 
@@ -63,7 +68,9 @@ class Cpu:
         own = groups, tree, b.order, rule, units, variant.kind, out
         return [self._shared(cpu_walk.walk, range(len(groups)), _GROUPS, *own)]
 
-    def direct(self, rows: Any, chosen: Any, scale: float, units: Units, precision: str, outcomes: Any) -> Steps:
+    def direct(
+        self, rows: Any, chosen: Any, scale: float, units: Units, precision: str, outcomes: Any
+    ) -> Steps:
         vectors, share = range(-(-len(chosen) // CPU_LANES)), -(-_PAIRS // (CPU_LANES * len(rows)))
         own = rows, chosen, scale, units, Variant(1, precision).kind, outcomes
         return [self._shared(cpu_direct.direct, vectors, share, *own)]

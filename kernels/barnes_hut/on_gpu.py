@@ -8,7 +8,7 @@ import cupy
 from kernelsweep import Program
 from kernelsweep.device.warps import LANES
 
-from . import gpu_direct, gpu_walk
+from . import gpu_direct, gpu_tree, gpu_walk
 from . import gpu_programs as programs
 from .curve import DIGITS, TURNS
 from .layout import COLUMNS, ENERGY, OUTCOME, Buffers, Rule, Steps, Tree, Units
@@ -17,12 +17,12 @@ from .variant import Launch, Variant
 _LARGEST_BLOCK = 1024
 _STRETCH = 4  # Items for each thread that deals them out, at least.
 _ENERGY_BLOCKS = 128  # Fixed, so that the sum is the same with any settings.
-_DIRECT_WAVES = 2
+_DIRECT_WARPS, _SMALLEST_SHARE = 64, 128  # For each multiprocessor; and the sources that a warp sums.
 
 
 class Gpu:
     xp = cupy
-    largest_direct = 10_000
+    largest_direct = 8000
 
     def __init__(self, **launches: Launch) -> None:
         self._launches, self._turns = launches, cupy.asarray(TURNS)
@@ -39,28 +39,37 @@ class Gpu:
 
     def _dealing(self, stage: str, program: Program, size: int, totals: Any) -> tuple[Any, Any, Any]:
         """A table of counts, the launch that sums its rows, and a binder for kernels on its grid."""
-        blocks, block = self._blocks(stage, program, -(-size // _STRETCH), 4 * DIGITS), self._launches[stage].block_size
+        blocks, block = (
+            self._blocks(stage, program, -(-size // _STRETCH), 4 * DIGITS),
+            self._launches[stage].block_size,
+        )
         columns = blocks * block // LANES
         table = cupy.empty(DIGITS * columns, cupy.int32)
-        summing = programs.SUM_ROWS.bind(DIGITS, min(_LARGEST_BLOCK, -(-columns // LANES) * LANES), table, columns, totals)
+        summing = programs.SUM_ROWS.bind(
+            DIGITS, min(_LARGEST_BLOCK, -(-columns // LANES) * LANES), table, columns, totals
+        )
 
         def bind(program: Program, *arguments: Any) -> Any:
             return program.bind(blocks, block, *arguments, shared_bytes=4 * DIGITS * block // LANES)
 
         return table, summing, bind
 
-    def bound(self, b: Buffers) -> Steps:
+    def bound(self, b: Buffers, window: tuple[float, ...]) -> Steps:
         size = b.shape.size
         boxes = cupy.empty((self._blocks("box", programs.BOUND, size), COLUMNS))
         return [
-            self._bind("box", programs.BOUND, size, b.rows, size, 0, boxes),
-            programs.BOUND.bind(1, _LARGEST_BLOCK, boxes, len(boxes), 3, b.box),
+            self._bind("box", programs.BOUND, size, b.rows, size, 0, window, boxes),
+            programs.BOUND.bind(1, _LARGEST_BLOCK, boxes, len(boxes), 3, window, b.box),
         ]
 
     def sort(self, b: Buffers) -> Steps:
         size, in_order = b.shape.size, b.levels[0]  # The build has no use for it yet.
         table, summing, bind = self._dealing("sort", programs.DEAL_DIGITS, size, b.counts)
-        steps = [self._bind("sort", programs.KEYS, size, b.rows, b.box, self._turns, b.digits, b.orders[0], b.shape)]
+        steps = [
+            self._bind(
+                "sort", programs.KEYS, size, b.rows, b.box, self._turns, b.digits, b.orders[0], b.shape
+            )
+        ]
         for i, digit in enumerate(b.digits):
             order, dealt = b.orders[i % 2], b.orders[1 - i % 2]
             steps += [bind(programs.COUNT_DIGITS, digit, order, size, in_order, table), summing]
@@ -77,32 +86,43 @@ class Gpu:
         """From the table of the last `count`."""
         return [self._placing(links)]
 
-    def summarise(self, b: Buffers, tree: Tree, level: int, cells: range, units: Units, variant: Variant) -> Steps:
+    def summarise(
+        self, b: Buffers, tree: Tree, level: int, cells: range, units: Units, variant: Variant
+    ) -> Steps:
         own = cells.start, cells.stop, level, tree, b.levels, b.box, b.shape, units, variant.kind
-        return [self._bind("summary", programs.summary(variant), len(cells), *own)]
+        return [self._bind("summary", programs.summary(variant), gpu_tree.TEAM * len(cells), *own)]
 
-    def walk(self, b: Buffers, tree: Tree, groups: Any, rule: Rule, units: Units, variant: Variant, out: Any) -> Steps:
+    def walk(
+        self, b: Buffers, tree: Tree, groups: Any, rule: Rule, units: Units, variant: Variant, out: Any
+    ) -> Steps:
         taken, threads = cupy.empty(1, cupy.int32), LANES * len(groups)
         own = groups, len(groups), taken, tree, b.order, b.shape[:2], (rule, units, variant.kind), out
-        launch = self._bind("walk", programs.walk(variant), threads, *own, warp_bytes=gpu_walk.shared_bytes(variant))
+        launch = self._bind(
+            "walk", programs.walk(variant), threads, *own, warp_bytes=gpu_walk.shared_bytes(variant)
+        )
         return [partial(taken.fill, 0), launch]
 
-    def direct(self, rows: Any, chosen: Any, scale: float, units: Units, precision: str, outcomes: Any) -> Steps:
+    def direct(
+        self, rows: Any, chosen: Any, scale: float, units: Units, precision: str, outcomes: Any
+    ) -> Steps:
         """It takes the walk's launch settings."""
         size, targets, groups = len(rows), len(chosen), -(-len(chosen) // LANES)
         program = programs.direct(precision, auxiliary=targets < size)
-        warps = _DIRECT_WAVES * self._multiprocessors * 32
-        shares = min(-(-warps // groups), -(-size // LANES))
+        shares = min(-(-_DIRECT_WARPS * self._multiprocessors // groups), -(-size // _SMALLEST_SHARE))
         parts = cupy.empty((shares, OUTCOME, targets))
         own = chosen, targets, shares, scale, units, parts
         return [
-            self._bind("walk", program, LANES * groups * shares, rows, size, *own, warp_bytes=gpu_direct.SHARED_BYTES),
+            self._bind(
+                "walk", program, LANES * groups * shares, rows, size, *own, warp_bytes=gpu_direct.SHARED_BYTES
+            ),
             programs.JOIN.bind(-(-targets // LANES), LANES, rows, *own, outcomes),
         ]
 
     def add_energy(self, outcomes: Any, energy: Any) -> Steps:
         sums = cupy.empty(_ENERGY_BLOCKS)
         return [
-            programs.ADD_UP.bind(_ENERGY_BLOCKS, _LARGEST_BLOCK, outcomes, len(outcomes), ENERGY, OUTCOME, sums),
+            programs.ADD_UP.bind(
+                _ENERGY_BLOCKS, _LARGEST_BLOCK, outcomes, len(outcomes), ENERGY, OUTCOME, sums
+            ),
             programs.ADD_UP.bind(1, _ENERGY_BLOCKS, sums, _ENERGY_BLOCKS, 0, 1, energy),
         ]

@@ -1,4 +1,4 @@
-"""The reference: the formulas as they stand, in float64, over all pairs. It shares no code with the solver."""
+"""The reference: the plain formulas in float64, over all pairs. It shares no code with the solver."""
 
 import numba
 import numpy as np

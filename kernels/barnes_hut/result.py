@@ -8,27 +8,28 @@ from kernelsweep import Wrong
 
 from .errors import relative, squares
 from .layout import ENERGY, FAR, FORCE, MET, NEAR, PAIRS, TORQUE
-from .system import System
+from .samples import CHECKED
+from .system import System, Unit
 
 if TYPE_CHECKING:
     import xarray
 
-_CHECKED, _SEED = 2000, 2
+_SEED = 2
 
 
 class Settings(NamedTuple):
-    """The errors that the solver's own sample showed, and what it chose. A direct sum has the order 0."""
+    """What the solver chose, and the errors that its sample showed. A direct sum has the order 0."""
 
-    force_error: float = 0
-    torque_error: float = 0
-    energy_error: float = 0
     bits: int = 64
     order: int = 0
+    cells: int = 0
+    depth: int = 0
     itolsq: float = 0
     epssq: float = 0
     reach: float = 0
-    cells: int = 0
-    depth: int = 0
+    force_error: float = 0
+    torque_error: float = 0
+    energy_error: float = 0
 
 
 class Result(NamedTuple):
@@ -41,7 +42,7 @@ class Result(NamedTuple):
 class Expected(NamedTuple):
     rows: np.ndarray
     outcomes: np.ndarray
-    scale: float
+    unit: Unit
 
 
 def expect(system: System, rows: np.ndarray | None = None) -> Expected:
@@ -49,8 +50,8 @@ def expect(system: System, rows: np.ndarray | None = None) -> Expected:
 
     if rows is None:
         active = np.flatnonzero(system.active)
-        rows = np.random.default_rng(_SEED).choice(active, min(len(active), _CHECKED), replace=False)
-    return Expected(rows, plain.direct(system.rows, rows, system.prefactor), system.scale)
+        rows = np.random.default_rng(_SEED).choice(active, min(len(active), CHECKED), replace=False)
+    return Expected(rows, plain.direct(system.rows, rows, system.prefactor), system.unit)
 
 
 def require_whole(result: Result) -> None:
@@ -66,8 +67,8 @@ def require_whole(result: Result) -> None:
 
 def errors(result: Result, expected: Expected) -> np.ndarray:
     require_whole(result)
-    wrong = squares(result.outcomes[expected.rows, :MET] - expected.outcomes).sum(axis=1)
-    return relative(wrong, squares(expected.outcomes).sum(axis=1), expected.scale)
+    wrong = squares(result.outcomes[expected.rows, :MET] - expected.outcomes, expected.unit).sum(axis=1)
+    return relative(wrong, squares(expected.outcomes, expected.unit).sum(axis=1))
 
 
 def figures(result: Result) -> dict[str, float]:

@@ -37,16 +37,21 @@ class Solver:
 
     def direct(self, chosen: np.ndarray, precision: str, outcomes: Any) -> Steps:
         system = self.system
-        return self.engine.direct(self.rows, self.upload(chosen), system.scale, system.units, precision, outcomes)
+        return self.engine.direct(
+            self.rows, self.upload(chosen), system.scale, system.units, precision, outcomes
+        )
+
+    def outcomes_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(to_host(self.outcomes[self.upload(rows)]))
 
     def exact(self, chosen: np.ndarray) -> np.ndarray:
         outcomes = self.xp.empty((len(chosen), OUTCOME))
-        perform(self.direct(chosen, "float64", outcomes))
+        perform(self.direct(chosen, "float64", outcomes) if len(chosen) else [])
         return np.asarray(to_host(outcomes))
 
 
 class Octree:
-    """Builds the tree once, to learn how deep it is and how many cells it has. A run builds it again in place."""
+    """Builds the tree once, to learn its depth and its number of cells. A run builds it again in place."""
 
     def __init__(self, solver: Solver, leaf_size: int, depth_limit: int) -> None:
         self.solver, self.engine, xp, size = solver, solver.engine, solver.xp, solver.system.size
@@ -65,13 +70,21 @@ class Octree:
     def _buffers(self, shape: Shape) -> Buffers:
         xp, rows = self.solver.xp, self.solver.rows
         orders, levels = xp.empty((2, shape.size), np.int32), xp.empty((3, shape.size), np.uint8)
-        return Buffers(shape, rows, xp.empty(6), None, orders, xp.empty_like(rows), levels, xp.empty(DIGITS, np.int32))
+        return Buffers(
+            shape, rows, xp.empty(6), None, orders, xp.empty_like(rows), levels, xp.empty(DIGITS, np.int32)
+        )
 
     def _count(self, depth: int) -> int:
         """Sorts and counts to this depth, and gives the deepest level that has cells."""
         digits = self.solver.xp.empty((-(-depth // DIGIT_LEVELS), self.buffers.shape.size), np.uint8)
-        b = self.buffers = self.buffers._replace(shape=self.buffers.shape._replace(depth=depth), digits=digits)
-        self.stages = {"box": self.engine.bound(b), "sort": self.engine.sort(b), "build": self.engine.count(b)}
+        b = self.buffers = self.buffers._replace(
+            shape=self.buffers.shape._replace(depth=depth), digits=digits
+        )
+        self.stages = {
+            "box": self.engine.bound(b, self.solver.system.window),
+            "sort": self.engine.sort(b),
+            "build": self.engine.count(b),
+        }
         perform(*self.stages.values())
         self.counts = np.trim_zeros(to_host(b.counts)[: depth + 1].copy())
         return len(self.counts) - 1
@@ -89,17 +102,9 @@ class Octree:
         ]
         perform(self.stages["summary"])
 
-    def groups_of(self, chosen: np.ndarray) -> np.ndarray:
-        """The group that each of these rows walks in. They are in ascending order."""
-        order = to_host(self.buffers.order)
-        is_chosen = np.zeros(len(order), bool)
-        is_chosen[chosen] = True
-        places = np.flatnonzero(is_chosen[order])
-        return np.asarray(places[np.argsort(order[places])] // GROUP)
-
     def walk(self, rule: Rule, groups: np.ndarray | None = None) -> Steps:
         solver, out = self.solver, (self.solver.outcomes, self.tallies)
-        chosen = solver.upload(np.arange(len(self.tallies)) if groups is None else np.unique(groups))
+        chosen = solver.upload(np.arange(len(self.tallies)) if groups is None else groups)
         return self.engine.walk(self.buffers, self.tree, chosen, rule, solver.system.units, self.variant, out)
 
 

@@ -1,7 +1,7 @@
 """The particles, checked."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,17 @@ from .layout import Units
 
 MOST_PARTICLES = 200_000_000
 _LARGEST, _SMALLEST = 1e50, 1e-50
+# In spreads of the bulk. Particles beyond it join the outermost cells, and leave the bulk enough levels.
+_WINDOW = 2.0**36
 _HEADINGS = {axis: rf"((r|pos|position)[_. ]?)?{axis}" for axis in "xyz"}
 _HEADINGS |= {f"m{axis}": rf"(m|mu|μ|p|d|dip|dipole|moment)[_. ]?{axis}" for axis in "xyz"}
+
+
+class Unit(NamedTuple):
+    """About what acts between two strong neighbours."""
+
+    force: float
+    energy: float
 
 
 @dataclass(frozen=True)
@@ -22,24 +31,38 @@ class System:
     prefactor: float
     units: Units
     scale: float  # A power of two that puts typical neighbours about 1 apart.
+    window: tuple[float, ...]  # The corners of a box that the root cube keeps within.
 
     @classmethod
     def of(cls, rows: np.ndarray, prefactor: float) -> "System":
         strongest = float(np.abs(rows[:, 3:]).max(initial=0)) or 1.0
-        some = rows[:: len(rows) // 4096 + 1, :3]
-        spread = np.ptp(np.quantile(some, [0.25, 0.75], axis=0, method="nearest"), axis=0).max() if len(some) else 0
-        spacing = (spread or np.ptp(rows[:, :3], axis=0).max()) / len(rows) ** (1 / 3) if len(rows) > 1 else 1
         units = Units(1 / strongest, prefactor * strongest**2)
-        return cls(rows, prefactor, units, float(2.0 ** -np.frexp(spacing)[1]))
+        centre, spread = _bulk(rows[:, :3])
+        scale = float(2.0 ** -np.frexp(spread / max(len(rows), 1) ** (1 / 3))[1])
+        return cls(rows, prefactor, units, scale, (*centre - _WINDOW * spread, *centre + _WINDOW * spread))
 
     @property
     def size(self) -> int:
         return len(self.rows)
 
     @property
+    def unit(self) -> Unit:
+        energy = (self.units.strength or 1) * self.scale**3
+        return Unit(energy * self.scale, energy)
+
+    @property
     def active(self) -> np.ndarray:
         """Whether each particle has a dipole. The others feel nothing."""
         return np.asarray((self.rows[:, 3] != 0) | (self.rows[:, 4] != 0) | (self.rows[:, 5] != 0))
+
+
+def _bulk(positions: np.ndarray) -> tuple[np.ndarray, float]:
+    """The centre and the spread, from quartiles, which take no notice of outliers."""
+    if len(positions) < 2:
+        return positions.sum(axis=0), 1.0
+    some = positions[:: len(positions) // 4096 + 1]
+    low, centre, high = np.quantile(some, [0.25, 0.5, 0.75], axis=0, method="nearest")
+    return centre, float((high - low).max() or np.ptp(some, axis=0).max())
 
 
 def load(given: Any) -> np.ndarray:
@@ -53,7 +76,7 @@ def load(given: Any) -> np.ndarray:
     if 0 < np.abs(rows[:, 3:]).max(initial=0) < _SMALLEST:
         raise Refused(f"{table.name}: the strongest dipole is under the limit of {_SMALLEST:g}")
     if groups := _coincident(rows[:, :3]):
-        more = f", as are those of {len(groups) - 1} more places" if len(groups) > 1 else ""
+        more = f" (in all, {len(groups)} positions occur more than once)" if len(groups) > 1 else ""
         raise Refused(
             f"{table.name}: the particles of {table.place(groups[0])} are at the same position{more}. "
             "The force between them is infinite: remove or move them"

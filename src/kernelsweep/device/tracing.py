@@ -108,7 +108,7 @@ class Memory:
 
     @property
     def lanes(self) -> "Memory":
-        """Each lane's own: on a CPU, every entry is `CPU_LANES` floats in a row. A GPU's thread is one lane."""
+        """Each lane's own: on a CPU, an entry is `CPU_LANES` floats in a row. A GPU's thread is one lane."""
         return replace(self, width=1 if is_cuda(self.context) else CPU_LANES)
 
     def _at(self, index: int) -> tuple[Any, Any]:

@@ -1,5 +1,6 @@
 """What the threads of a warp do together. All 32 must call each of these. Kernels may import them."""
 
+import operator
 from typing import Any
 
 from numba import cuda
@@ -38,17 +39,21 @@ def running_sum(value: Any) -> Any:
     return i32(total - value), cuda.shfl_sync(ALL, total, LANES - 1)
 
 
-def _over_warp(combine: Any) -> Any:
+def over(width: int, combine: Any) -> Any:
+    """Makes a function that combines a number over each `width` lanes, a power of two, and gives it to each.
+
+    Only those lanes need to call it together.
+    """
+    distances = tuple(width >> shift for shift in range(1, width.bit_length()))
+
     @inlined
     def reduce(value: Any) -> Any:
-        for distance in (16, 8, 4, 2, 1):
-            value = combine(value, cuda.shfl_xor_sync(ALL, value, distance))
+        lanes = u32((1 << width) - 1 << cuda.laneid // width * width) if width < LANES else u32(ALL)
+        for distance in distances:
+            value = combine(value, cuda.shfl_xor_sync(lanes, value, distance))
         return value
 
     return reduce
 
 
-# Each lane gets the result.
-least = _over_warp(inlined(lambda a, b: min(a, b)))
-most = _over_warp(inlined(lambda a, b: max(a, b)))
-total = _over_warp(inlined(lambda a, b: a + b))
+least, most, total = (over(LANES, combine) for combine in (min, max, operator.add))
