@@ -49,6 +49,12 @@ def _dense_in_sparse(rng, n):
     return np.vstack([sparse, _changed(jittered(rng, n - n // 4), POSITIONS, 1, sparse[:, :3].mean(0))])
 
 
+def _marker(rng, n):
+    """A particle with no dipole, all but on top of one that has."""
+    rows = _randomly(rng, lattice(n))
+    return np.vstack([rows, [*rows[n // 2, :3] + 1e-12, 0, 0, 0]])
+
+
 POSITIONS, DIPOLES = np.s_[:, :3], np.s_[:, 3:]
 AWKWARD = {
     "line": lambda rng, n: _randomly(rng, lattice(n, 1) * 0.7),
@@ -67,6 +73,11 @@ AWKWARD = {
     "one_giant": lambda rng, n: _changed(jittered(rng, n), np.s_[n // 2, 3:], 1e5),
     "gas": lambda rng, n: _randomly(rng, rng.random((n, 3))),
     "plummer": _plummer,
+    "marker": _marker,
+    "adatom": lambda rng, n: np.vstack(
+        [_along(lattice(n, 2), [0, 0, 1]), [n**0.5 / 2, n**0.5 / 2, 15, 1, 0, 0]]
+    ),
+    "three_giants": lambda rng, n: _changed(jittered(rng, n), np.s_[[5, n // 3, n // 2], 3:], 1e6),
     "dimers": _dimers,
     "nested": _nested,
     "dense_in_sparse": _dense_in_sparse,

@@ -13,7 +13,7 @@ from .generators import Name, generate
 from .layout import DEEPEST, HIGHEST_ORDER
 from .result import Expected, Result
 from .system import MOST_PARTICLES, System, load
-from .variant import Launch, Method, Precision, Request
+from .variant import TOLERANCE, Launch, Method, Precision, Request
 
 if TYPE_CHECKING:
     import xarray
@@ -65,7 +65,7 @@ def reference(system: System) -> Expected:
 
 def cuda(
     system: System,
-    tolerance: Tolerance = 1e-3,
+    tolerance: Tolerance = TOLERANCE,
     torque_tolerance: TorqueTolerance = None,
     method: Way = "auto",
     itolsq: Itolsq = None,
@@ -102,7 +102,7 @@ def cuda(
 
 def cpu(
     system: System,
-    tolerance: Tolerance = 1e-3,
+    tolerance: Tolerance = TOLERANCE,
     torque_tolerance: TorqueTolerance = None,
     method: Way = "auto",
     itolsq: Itolsq = None,
@@ -139,7 +139,7 @@ def check(
 ) -> float:
     """The largest of the errors, with the torque's scaled down by as much as its bound is looser."""
     bounds = Request(tolerance, torque_tolerance, method, itolsq, order).bounds
-    return float((results.errors(result, expected) * bounds[0] / bounds).max())
+    return float((results.errors(result, expected, bounds) * bounds[0] / bounds).max())
 
 
 def error_limit(

@@ -7,6 +7,7 @@ from .system import Unit
 
 # Where symmetry cancels all forces or torques, errors are relative to this share of what would be there.
 _CANCELLED = 1e-6
+_ROUNDING = 1e-14  # Of the same. Two float64 sums differ by this.
 
 
 def squares(outcomes: np.ndarray, unit: Unit) -> np.ndarray:
@@ -23,5 +24,6 @@ def relative(wrong: np.ndarray, right: np.ndarray) -> np.ndarray:
     """From the sums of `squares`. An energy is relative to |m||B|, since their sum may nearly cancel."""
     whole = right[1] + right[2]
     norms = np.maximum([right[0], right[1], whole], _CANCELLED**2 * whole)
+    wrong = np.maximum(wrong - _ROUNDING**2 * whole, 0)
     with np.errstate(all="ignore"):
         return np.where(wrong == 0, 0.0, np.nan_to_num(np.sqrt(wrong / norms), nan=np.inf, posinf=np.inf))

@@ -89,14 +89,10 @@ def write_counts(bins: Any, table: Any) -> None:
 def sum_rows(table: Any, columns: int, totals: Any) -> None:
     """A block for each bin turns its counts into the sums of those before them."""
     room, row = pointer(cuda.shared.array(LANES, np.int32), 0), pointer(table, columns * cuda.blockIdx.x)
-    warp, carried = cuda.threadIdx.x // LANES, 0
+    carried = 0
     for start in range(0, columns, cuda.blockDim.x):
         i = start + cuda.threadIdx.x
-        in_warp, room[warp] = warps.running_sum(row[i] if i < columns else 0)
-        cuda.syncthreads()
-        before, whole = warps.running_sum(room[cuda.laneid] if cuda.laneid < cuda.blockDim.x // LANES else 0)
-        cuda.syncthreads()
-        in_block = in_warp + cuda.shfl_sync(warps.ALL, before, warp)
+        in_block, whole = warps.running_sum_in_block(row[i] if i < columns else 0, room)
         if i < columns:
             row[i] = carried + in_block
         carried += whole

@@ -9,7 +9,7 @@ from .layout import HIGHEST_ORDER
 from .variant import Variant
 
 _F, _I, _B = "CPointer(float64)", "CPointer(int32)", "CPointer(uint8)"
-_SHAPE, _UNITS = "UniTuple(int64, 3)", "UniTuple(float64, 2)"
+_SHAPE, _UNITS = "UniTuple(int64, 3)", "UniTuple(float64, 3)"
 
 # A point's registers and occupancy are those of the walk, or of the direct sum.
 _helper = partial(Program, auxiliary=True)

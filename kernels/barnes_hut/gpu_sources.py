@@ -28,7 +28,9 @@ _TOGETHER = 4  # Particles in one turn of a loop. The tile is filled up with cop
 def blank_beyond(count: int, units: Any) -> Any:
     """Which of the sources a lane fetches, and the units that blank it if it is a copy."""
     is_copy = cuda.laneid >= count
-    return 0 if is_copy else cuda.laneid, Units(0.0 if is_copy else units.per_dipole, units.strength)
+    return 0 if is_copy else cuda.laneid, Units(
+        0.0 if is_copy else units.per_dipole, units.strength, units.faintest
+    )
 
 
 @for_each(_TOGETHER)

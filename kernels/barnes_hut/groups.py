@@ -89,7 +89,11 @@ def stage_near(slot: Any, tree: Any, cell: int, frame: Frame, kind: Any) -> None
 def finish(outcome: Any, totals: Any, row: Any, scale: float, units: Any, met: int) -> None:
     """From the field and force in a frame's units, to the force, torque and energy in the user's."""
     x, y, z = dipole_of(row, units, 0.0)
-    unit = units.strength * scale * scale * scale
+    unit, strongest = units.strength * scale * scale * scale, 0.0
+    for entry in range(6):
+        strongest += abs(totals[entry])
+    if strongest < units.faintest and (x or y or z):
+        unit = math.nan  # As with an overflow, the solver then takes a higher precision.
     bx, by, bz = unit * totals[0], unit * totals[1], unit * totals[2]
     force = unit * scale * totals[3], unit * scale * totals[4], unit * scale * totals[5]
     torque = y * bz - z * by, z * bx - x * bz, x * by - y * bx

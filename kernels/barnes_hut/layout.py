@@ -30,6 +30,7 @@ class Units(NamedTuple):
 
     per_dipole: float
     strength: float  # The prefactor, over the square of that scale.
+    faintest: float  # In a frame's units, a weaker field and force may have lost terms to underflow.
 
 
 class Tree(NamedTuple):

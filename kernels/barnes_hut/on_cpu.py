@@ -1,13 +1,11 @@
 """The CPU back end: each stage as a list of steps."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 
+from kernelsweep.device.threads import Threads
 from kernelsweep.device.tracing import CPU_LANES
 
 from . import cpu_direct, cpu_tree, cpu_walk
@@ -22,14 +20,7 @@ class Cpu:
     largest_direct = 2000
 
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(numba.get_num_threads())
-
-    def _shared(self, function: Callable[..., None], items: range, share: int, *arguments: Any) -> Any:
-        def take(start: int) -> None:
-            function(start, min(start + share, items.stop), *arguments)
-
-        starts = items[::share]
-        return lambda: list((self._pool.map if len(starts) > 1 else map)(take, starts))
+        self._shared = Threads().share
 
     def bound(self, b: Buffers, window: tuple[float, ...]) -> Steps:
         return [partial(cpu_tree.bound, b.rows, window, b.box)]

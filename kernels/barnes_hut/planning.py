@@ -51,7 +51,7 @@ def _choose(solver: Solver, request: Request) -> Plan:
     size, judge, closest = solver.system.size, Judge(solver, request.bounds), np.inf
     if not size:
         return Plan({}, Settings(), 0)
-    is_free = request.method == "auto"
+    is_free = request.method == "auto" and request.itolsq is None
     is_direct = request.method == "direct" or (is_free and size <= solver.engine.largest_direct)
     for plan in () if is_direct else _trees(solver, request, judge):
         closest = min(closest, plan.excess)
@@ -65,11 +65,13 @@ def _choose(solver: Solver, request: Request) -> Plan:
             return plan
     if closest == np.inf:
         raise Refused(
-            f"the forces overflow {request.variants[-1].precision}: some particles are far too close for it"
+            f"the forces are out of the range of {request.variants[-1].precision}: "
+            "some particles are far too close, or their dipoles far too unequal"
         )
     raise Refused(
         f"the error stays {closest:.2g} times the tolerance with these settings. "
-        "Raise `tolerance`, or leave `precision`, `order` and `method` to the solver"
+        + ("Raise `tolerance`" if is_direct else "Raise `tolerance`, or give `method=direct`")
+        + (", or leave out `precision` and `order`" if request.precision or request.order else "")
     )
 
 

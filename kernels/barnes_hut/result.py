@@ -9,12 +9,12 @@ from kernelsweep import Wrong
 from .errors import relative, squares
 from .layout import ENERGY, FAR, FORCE, MET, NEAR, PAIRS, TORQUE
 from .samples import CHECKED
-from .system import System, Unit
+from .system import System
 
 if TYPE_CHECKING:
     import xarray
 
-_SEED = 2
+_SEED, _STRONGEST = 2, 256
 
 
 class Settings(NamedTuple):
@@ -42,7 +42,7 @@ class Result(NamedTuple):
 class Expected(NamedTuple):
     rows: np.ndarray
     outcomes: np.ndarray
-    unit: Unit
+    system: System
 
 
 def expect(system: System, rows: np.ndarray | None = None) -> Expected:
@@ -51,7 +51,7 @@ def expect(system: System, rows: np.ndarray | None = None) -> Expected:
     if rows is None:
         active = np.flatnonzero(system.active)
         rows = np.random.default_rng(_SEED).choice(active, min(len(active), CHECKED), replace=False)
-    return Expected(rows, plain.direct(system.rows, rows, system.prefactor), system.unit)
+    return Expected(rows, plain.direct(system.rows, rows, system.prefactor), system)
 
 
 def require_whole(result: Result) -> None:
@@ -65,10 +65,26 @@ def require_whole(result: Result) -> None:
         raise Wrong("the energy is not the sum of the particles' shares")
 
 
-def errors(result: Result, expected: Expected) -> np.ndarray:
+def errors(result: Result, expected: Expected, bounds: np.ndarray) -> np.ndarray:
+    """On the even sample. If that seems to break a bound, it may have missed the few rows that hold a norm.
+
+    Those are then summed as well, and the sample stands for the rest.
+    """
     require_whole(result)
-    wrong = squares(result.outcomes[expected.rows, :MET] - expected.outcomes, expected.unit).sum(axis=1)
-    return relative(wrong, squares(expected.outcomes, expected.unit).sum(axis=1))
+    system, outcomes = expected.system, result.outcomes[:, :MET]
+
+    def sums(known: Expected, weights: np.ndarray) -> np.ndarray:
+        pair = outcomes[known.rows] - known.outcomes, known.outcomes
+        return np.array([squares(each, system.unit) @ weights for each in pair])
+
+    found, active = relative(*sums(expected, np.ones(len(expected.rows)))), np.count_nonzero(system.active)
+    if (found <= bounds).all() or active <= CHECKED:
+        return found
+    strongest = np.unique(np.argpartition(squares(outcomes, system.unit), -_STRONGEST)[:, -_STRONGEST:])
+    rest = ~np.isin(expected.rows, strongest)
+    others = active - np.count_nonzero(system.active[strongest])
+    certain = sums(expect(system, strongest), np.ones(len(strongest)))
+    return relative(*certain + sums(expected, rest * others / rest.sum()))
 
 
 def figures(result: Result) -> dict[str, float]:

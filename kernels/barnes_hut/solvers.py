@@ -38,7 +38,7 @@ class Solver:
     def direct(self, chosen: np.ndarray, precision: str, outcomes: Any) -> Steps:
         system = self.system
         return self.engine.direct(
-            self.rows, self.upload(chosen), system.scale, system.units, precision, outcomes
+            self.rows, self.upload(chosen), system.scale, system.units(precision), precision, outcomes
         )
 
     def outcomes_of(self, rows: np.ndarray) -> np.ndarray:
@@ -90,7 +90,7 @@ class Octree:
         return len(self.counts) - 1
 
     def summarise(self, variant: Variant) -> None:
-        self.variant, b = variant, self.buffers
+        self.variant, self._units, b = variant, self.solver.system.units(variant.precision), self.buffers
         moments = self.solver.xp.empty((self.cells, moment_words.py_func(variant.order)), variant.precision)
         self.tree = Tree(b.sorted_rows, self.links, self.spheres, moments, self.cells)
         ends = np.cumsum(self.counts).tolist()
@@ -98,14 +98,14 @@ class Octree:
         self.stages["summary"] = [
             step
             for level, cells in reversed(levels)
-            for step in self.engine.summarise(b, self.tree, level, cells, self.solver.system.units, variant)
+            for step in self.engine.summarise(b, self.tree, level, cells, self._units, variant)
         ]
         perform(self.stages["summary"])
 
     def walk(self, rule: Rule, groups: np.ndarray | None = None) -> Steps:
         solver, out = self.solver, (self.solver.outcomes, self.tallies)
         chosen = solver.upload(np.arange(len(self.tallies)) if groups is None else groups)
-        return self.engine.walk(self.buffers, self.tree, chosen, rule, solver.system.units, self.variant, out)
+        return self.engine.walk(self.buffers, self.tree, chosen, rule, self._units, self.variant, out)
 
 
 def _whole_digits(levels: float) -> int:

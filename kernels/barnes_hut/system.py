@@ -1,6 +1,7 @@
 """The particles, checked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,10 @@ from .layout import Units
 
 MOST_PARTICLES = 200_000_000
 _LARGEST, _SMALLEST = 1e50, 1e-50
+_FAINTEST = {
+    "float32": 1e-18,
+    "float64": 1e-170,
+}  # The field at a distance whose fifth power nearly overflows.
 # In spreads of the bulk. Particles beyond it join the outermost cells, and leave the bulk enough levels.
 _WINDOW = 2.0**36
 _HEADINGS = {axis: rf"((r|pos|position)[_. ]?)?{axis}" for axis in "xyz"}
@@ -29,17 +34,18 @@ class Unit(NamedTuple):
 class System:
     rows: np.ndarray
     prefactor: float
-    units: Units
+    strongest: float  # Of the dipoles' components.
     scale: float  # A power of two that puts typical neighbours about 1 apart.
     window: tuple[float, ...]  # The corners of a box that the root cube keeps within.
 
     @classmethod
     def of(cls, rows: np.ndarray, prefactor: float) -> "System":
         strongest = float(np.abs(rows[:, 3:]).max(initial=0)) or 1.0
-        units = Units(1 / strongest, prefactor * strongest**2)
         centre, spread = _bulk(rows[:, :3])
         scale = float(2.0 ** -np.frexp(spread / max(len(rows), 1) ** (1 / 3))[1])
-        return cls(rows, prefactor, units, scale, (*centre - _WINDOW * spread, *centre + _WINDOW * spread))
+        return cls(
+            rows, prefactor, strongest, scale, (*centre - _WINDOW * spread, *centre + _WINDOW * spread)
+        )
 
     @property
     def size(self) -> int:
@@ -47,10 +53,14 @@ class System:
 
     @property
     def unit(self) -> Unit:
-        energy = (self.units.strength or 1) * self.scale**3
+        energy = (self.prefactor or 1) * self.strongest**2 * self.scale**3
         return Unit(energy * self.scale, energy)
 
-    @property
+    def units(self, precision: str) -> Units:
+        faintest = _FAINTEST[precision] if np.count_nonzero(self.active) > 1 else 0.0
+        return Units(1 / self.strongest, self.prefactor * self.strongest**2, faintest)
+
+    @cached_property
     def active(self) -> np.ndarray:
         """Whether each particle has a dipole. The others feel nothing."""
         return np.asarray((self.rows[:, 3] != 0) | (self.rows[:, 4] != 0) | (self.rows[:, 5] != 0))

@@ -5,9 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from kernelsweep import Refused
+
 Method = Literal["auto", "tree", "direct"]
 Precision = Literal["float32", "float64"]
 
+TOLERANCE = 1e-3
 _FINEST_FLOAT32 = 1e-5
 _ORDERS = {2e-2: 3, 5e-4: 4, 1e-5: 5, 0.0: 6}  # The quickest order from each tolerance up.
 
@@ -43,6 +46,12 @@ class Request:
 
     leaf_size: int = 32
     depth_limit: int = 48
+
+    def __post_init__(self) -> None:
+        if self.itolsq is not None and (self.tolerance != TOLERANCE or self.torque_tolerance):
+            raise Refused(
+                "`itolsq` sets the opening rule by hand, so no tolerance can be kept: give only one"
+            )
 
     @property
     def bounds(self) -> np.ndarray:

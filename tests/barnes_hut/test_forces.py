@@ -148,12 +148,25 @@ def test_a_pair_that_float32_cannot_resolve_takes_float64(target):
     assert found.precision == "float64" and max(errors(found, rows)) < 1e-3
 
 
+def test_the_finest_tolerance_is_met_where_symmetry_leaves_only_rounding(target):
+    angle = np.linspace(0, 2 * np.pi, 9000, endpoint=False)
+    ring = np.c_[np.cos(angle), np.sin(angle), 0 * angle, -np.sin(angle), np.cos(angle), 0 * angle]
+    assert relative_l2(solve(ring, target, tolerance=1e-10).force.values, exact(ring)[0]) < 1e-9
+
+
+def test_a_rule_by_hand_takes_the_tree_and_no_tolerance(target):
+    rows = generated("random", 500)
+    assert solve(rows, target, itolsq=2).method == "tree"
+    with pytest.raises(Refused, match="give only one"):
+        solve(rows, target, itolsq=2, tolerance=1e-6)
+
+
 def test_what_cannot_be_met_is_refused(target):
     rows = generated("random", 3000)
     with pytest.raises(Refused, match=r"the error stays \S+ times the tolerance"):
         solve(rows, target, tolerance=1e-8, precision="float32", order=4, method="tree")
     rows[:2, :3] = [[0, 0, 0], [0, 0, 1e-90]]
-    with pytest.raises(Refused, match="overflow float64"):
+    with pytest.raises(Refused, match="out of the range of float64"):
         solve(rows, target, method="direct")
 
 

@@ -1,12 +1,14 @@
 """Generated particles, and those from files."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from dipoles import jittered
 from helpers import load_built_in
 from scipy.spatial import KDTree
 
+import kernelsweep
 from kernelsweep import Refused
 
 
@@ -73,6 +75,15 @@ def test_a_bad_array_is_refused_by_its_rows():
     rows[12, 4] = np.nan
     with pytest.raises(Refused, match="row 12"):
         rows_of(rows)
+
+
+def test_a_lammps_dump_and_a_data_frame_are_read_by_their_headings(tmp_path):
+    head = "ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n2\nITEM: BOX BOUNDS ff ff ff\n0 9\n0 9\n0 9\n"
+    (tmp_path / "dump").write_text(f"{head}ITEM: ATOMS id mux muy muz x y z\n1 0 0 1 4 5 6\n2 0 0 1 4 5 7\n")
+    rows = rows_of(tmp_path / "dump")
+    assert rows.tolist() == [[4, 5, 6, 0, 0, 1], [4, 5, 7, 0, 0, 1]]
+    frame = pd.DataFrame(np.roll(rows, 3, axis=1), columns=["mx", "my", "mz", "x", "y", "z"])
+    assert kernelsweep.solve("barnes_hut", particles=frame, target="cpu").energy == pytest.approx(-2)
 
 
 def test_the_command_solves_a_file(project):

@@ -103,6 +103,16 @@ def test_the_moments_converge_to_a_dipoles_potential(order):
     assert np.log2(near / distant) == pytest.approx(order, abs=0.2)
 
 
+@pytest.mark.parametrize("name", AWKWARD)
+def test_the_check_passes_what_keeps_its_tolerance(name):
+    kernel, rows = load_built_in("barnes_hut"), AWKWARD[name](np.random.default_rng(0), 19_600)
+    result, expected = (
+        set_up(rows, "cpu", tolerance=1e-2, order=4).call(),
+        kernel.reference(kernel.inputs(None, rows)),
+    )
+    assert kernel.check(result, expected, 1e-2, None, "tree", None, None) < 1e-2
+
+
 def test_the_check_notices_each_kind_of_fault():
     kernel, rows = load_built_in("barnes_hut"), jittered(np.random.default_rng(0), 5000)
     expected, axes = kernel.reference(kernel.inputs(None, rows)), (1e-3, None, "tree", None, None)

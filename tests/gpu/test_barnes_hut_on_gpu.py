@@ -17,8 +17,8 @@ import numpy as np, kernelsweep
 from dipoles import AWKWARD
 for name, size in ("nested", 1000), ("dimers", 70), ("parked", 333):
     rows = AWKWARD[name](np.random.default_rng(0), size)
-    for method in "tree", "direct":
-        kernelsweep.solve("barnes_hut", particles=rows, target="gpu", method=method, itolsq=2, leaf_size=4)
+    for axes in {"method": "direct"}, {"itolsq": 2}, {"method": "tree", "tolerance": 1e-4}:
+        kernelsweep.solve("barnes_hut", particles=rows, target="gpu", leaf_size=4, **axes)
 """
 
 
@@ -52,14 +52,14 @@ def test_a_block_that_does_not_fit_is_refused():
         solve(walk_block_size=1024)
 
 
-@pytest.mark.parametrize("name", ["random", "clustered"])
-def test_a_run_allocates_nothing_and_holds_under_300_bytes_a_particle(name):
+@pytest.mark.parametrize(("name", "tolerance"), [("random", 1e-3), ("clustered", 1e-3), ("chains", 1e-6)])
+def test_a_run_allocates_nothing_and_holds_under_300_bytes_a_particle(name, tolerance):
     import cupy
 
     kernel, pool = load_built_in("barnes_hut"), cupy.cuda.MemoryPool()
     system = kernel.inputs(np.random.default_rng(0), name, 300_000)
     with cupy.cuda.using_allocator(pool.malloc):
-        run = kernel.cuda(system)
+        run = kernel.cuda(system, tolerance)
         pool.free_all_blocks()
         held = pool.total_bytes()
         outcomes = run.call().outcomes.get()

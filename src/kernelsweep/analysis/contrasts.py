@@ -10,6 +10,7 @@ from kernelsweep.analysis.ties import is_tie
 from kernelsweep.study.axes import ALLOCATING
 
 _AXES = 3
+_MOST_PROFILED = 16
 _WORTH_EXPLAINING = 1.05
 
 
@@ -29,9 +30,11 @@ def contrasts(results: Results, contest: Contest) -> list[Contrast]:
 
 
 def contrasted(contest: Contest, pairs: list[Contrast]) -> list[Row]:
-    """The best, the baseline, and both variants of each pair."""
+    """The best, the baseline, and both variants of each pair; and then the rest, if the study asks."""
     baseline = filter(None, [contest.timed_baseline])
-    return list(dict.fromkeys([contest.best, *baseline, *(row for p in pairs for row in (p.fast, p.slow))]))
+    paired = (row for pair in pairs for row in (pair.fast, pair.slow))
+    rest = contest.measured[:_MOST_PROFILED] if contest.question.counters == "all" else []
+    return list(dict.fromkeys([contest.best, *baseline, *paired, *rest]))
 
 
 def worth_profiling(results: Results, target: str) -> list[Row]:

@@ -195,3 +195,23 @@ def narrow(_: Any, value: Any) -> Any:
         return builder.call(keep, [low]) if is_cuda(context) else low
 
     return types.uint32(value), generate
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a b + c, rounded once. Left to choose, a compiler may fuse it in one kernel and not in the next."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.fma(*values)
+
+    return a(a, a, a), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest set bit of a uint32 that has one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(1))
+
+    return types.int32(types.uint32), generate

@@ -39,6 +39,17 @@ def running_sum(value: Any) -> Any:
     return i32(total - value), cuda.shfl_sync(ALL, total, LANES - 1)
 
 
+@inlined
+def running_sum_in_block(value: Any, room: Any) -> Any:
+    """The same over a block, all of whose threads must call it. `room` is 32 int32 of shared memory."""
+    warp = cuda.threadIdx.x // LANES
+    in_warp, room[warp] = running_sum(value)
+    cuda.syncthreads()
+    before, total = running_sum(room[cuda.laneid] if cuda.laneid < cuda.blockDim.x // LANES else i32(0))
+    cuda.syncthreads()
+    return i32(in_warp + cuda.shfl_sync(ALL, before, warp)), total
+
+
 def over(width: int, combine: Any) -> Any:
     """Makes a function that combines a number over each `width` lanes, a power of two, and gives it to each.
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from platformdirs import user_cache_path
 
@@ -107,9 +108,11 @@ def _typed(schema: Schema, backend: str, given: dict[str, Any]) -> tuple[dict[st
             raise KernelsweepError(unknown("axis", name, schema.axes))
         axis = axes.get(name) or schema.axes[name]
         if axis.takes_files and not isinstance(value, str | Path | None):
-            # A copy, which the kernel may change.
+            # A copy, which the kernel may change. A data frame keeps its headings.
             arrays[name] = (
-                deepcopy(to_host(value)) if isinstance(value, Mapping) else np.array(to_host(value))
+                deepcopy(to_host(value))
+                if isinstance(value, Mapping | pd.DataFrame)
+                else np.array(to_host(value))
             )
             values.pop(name, None)
         else:

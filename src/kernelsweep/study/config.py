@@ -71,11 +71,18 @@ class Target(Section, frozen=True):
         return self
 
 
+def _counters(value: object) -> bool | str:
+    try:
+        return "all" if str(value).strip().casefold() == "all" else to_bool(value)
+    except ValueError:
+        raise ValueError(f"{value!r} is not true, false or all") from None
+
+
 class Measure(Section, frozen=True):
     timeout: Annotated[Number, Field(gt=0)] = 60
     cache: Annotated[Literal["cold", "warm"], _choice("cold", "warm")] = "cold"
     leaders: Annotated[int, BeforeValidator(to_int), Field(ge=0, le=100)] = 8
-    counters: Annotated[bool, BeforeValidator(to_bool)] = False
+    counters: Annotated[bool | Literal["all"], BeforeValidator(_counters)] = False
 
 
 class Report(Section, frozen=True):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from kernelsweep.interface import Refused
 from kernelsweep.study.row_layout import Columns, listed
-from kernelsweep.study.row_text import read_text
+from kernelsweep.study.row_text import has_room, read_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +28,36 @@ class Rows:
 
 
 def read(
-    given: Any, columns: Mapping[str, str], what: str, most_rows: int, *, row: str = "", loose: bool = False
+    given: Any,
+    columns: Mapping[str, str],
+    what: str,
+    most_rows: int,
+    *,
+    row: str = "",
+    loose: bool = False,
+    optional: Mapping[str, str] | None = None,
 ) -> Rows:
     """Reads a `Path` or an array-like, which messages call `what`. They call one row of it `row`.
 
     `columns` maps each column's name, in order, to a pattern for its whole heading, less any unit.
     With `loose`, one column may have any heading if the others are named and no more are left over.
+    The `optional` columns come last, and are read if a heading names them or a row without one has room.
     """
     name = given.name if isinstance(given, Path) else what
-    wanted = Columns(columns, row or f"a row of {', '.join(columns)}", loose)
+    wanted, widest = (
+        Columns(each, row or f"a row of {', '.join(each)}", loose)
+        for each in (columns, {**columns, **(optional or {})})
+    )
     try:
         if isinstance(given, Path) and given.suffix.casefold() != ".npy":
-            values, lines = read_text(given, wanted, most_rows)
+            values, lines = read_text(
+                given, widest if optional and has_room(given, wanted, widest) else wanted, most_rows
+            )
             return Rows(values, name, lines)
-        rows = Rows(_floats(_mapped(given) if isinstance(given, Path) else given, wanted, most_rows), name)
+        given = _mapped(given) if isinstance(given, Path) else given
+        rows = Rows(
+            _floats(given, widest if optional and _has_room(given, widest) else wanted, most_rows), name
+        )
         if (bad := np.flatnonzero(~np.isfinite(rows.values).all(axis=1))).size:
             raise ValueError(f"NaN, infinity or no value in {rows.place(bad)}. Give finite numbers")
         return rows
@@ -64,11 +80,21 @@ def _mapped(path: Path) -> np.ndarray:
         ) from None
 
 
+def _fields(given: Any) -> list[Any]:
+    """A data frame and a record array have headings."""
+    return list(getattr(given, "columns", getattr(getattr(given, "dtype", None), "names", None) or []))
+
+
+def _has_room(given: Any, columns: Columns) -> bool:
+    named = columns.named([str(field) for field in _fields(given)])
+    first = given[:1] if isinstance(given, list | tuple) and given and np.ndim(given[0]) else given
+    return (len(named) or (np.shape(first) or (0,))[-1]) == len(columns.patterns)
+
+
 def _floats(given: Any, columns: Columns, most_rows: int) -> np.ndarray:
     width = len(columns.patterns)
     expected = f"Give the shape (n, {width}), where each is {columns.row}"
-    # A data frame and a record array have headings.
-    fields = list(getattr(given, "columns", getattr(getattr(given, "dtype", None), "names", None) or []))
+    fields = _fields(given)
     if columns.named(headings := [str(field) for field in fields]):
         given = np.ma.column_stack([given[fields[at]] for at in columns.positions(headings)])
     try:

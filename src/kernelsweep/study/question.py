@@ -19,7 +19,7 @@ class Question:
     baseline: dict[str, Value] = field(default_factory=dict)
     defaults: dict[str, dict[str, Value]] = field(default_factory=dict)  # Each target's tuning axes.
     max_error: float | None = None
-    counters: bool = False
+    counters: bool | str = False
     derived_from: dict[str, list[str]] = field(default_factory=dict)
     x: str | None = None
     y: str | None = None

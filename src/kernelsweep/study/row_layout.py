@@ -79,9 +79,9 @@ def first_row(lines: Sequence[str], columns: Columns) -> int | None:
         if not (words := _WORD.findall(bare)):
             continue
         count = sum(bool(_NUMBER_LIKE.match(word)) for word in words)
-        if _names_all(bare, columns) and count < width:
+        if names_all(bare, columns) and count < width:
             doubtful, headed = None, True  # Above a heading, `500 spheres` is a title.
-        elif (headed and count) or _has_run(bare, width):
+        elif (headed and count) or has_run(bare, width):
             return at if doubtful is None else doubtful
         elif count and doubtful is None and (2 * count >= max(len(words), width) or _is_number(words[0])):
             doubtful = at
@@ -138,17 +138,17 @@ def _readings(line: str) -> list[list[str]]:
     bare = COMMENT.sub("", line)
     text = bare if bare.strip() else re.sub(r'^\s*"?#+ *', "", line)
     readings = []
-    for each in (text, text.partition(":")[2]):
+    for each in (text, text.partition(":")[2].removeprefix(" ATOMS")):  # The last is LAMMPS's.
         readings += [split(each, mark) for mark in ";\t,"]
         readings += [re.split(r"\s{2,}", each.strip()), [h.strip('"') for h in _SPACED_HEADING.findall(each)]]
     return [_trimmed(headings) for headings in readings]
 
 
-def _names_all(line: str, columns: Columns) -> bool:
+def names_all(line: str, columns: Columns) -> bool:
     return any(len(columns.named(headings)) == len(columns.patterns) for headings in _readings(line))
 
 
-def _has_run(line: str, length: int) -> bool:
+def has_run(line: str, length: int) -> bool:
     """Whether so many numbers stand side by side, as they do not in `60 kV and 2 mm of Al`."""
     cells = filter(None, split(line, _separator(line)))
     return any(numbers and len(list(run)) >= length for numbers, run in groupby(cells, _is_number))

@@ -15,8 +15,10 @@ from kernelsweep.study.row_layout import (
     Columns,
     Layout,
     first_row,
+    has_run,
     layout_of,
     listed,
+    names_all,
     split,
 )
 
@@ -39,6 +41,16 @@ def read_text(path: Path, columns: Columns, most_rows: int) -> tuple[np.ndarray,
         return _read(path, columns, most_rows, commas=False)
     except _DecimalCommas:
         return _read(path, columns, most_rows, commas=True)
+
+
+def has_room(path: Path, needed: Columns, widest: Columns) -> bool:
+    """Whether the heading names the `widest` columns; or with no heading, whether the first row has them."""
+    _, head = next(_blocks(path), (1, []))
+    if (start := first_row(head, needed)) is None:
+        return False
+    if headings := [line for line in head[:start] if names_all(line, needed)]:
+        return names_all(headings[-1], widest)
+    return has_run(COMMENT.sub("", head[start]), len(widest.patterns))
 
 
 def _read(path: Path, columns: Columns, most_rows: int, commas: bool) -> tuple[np.ndarray, np.ndarray]:
