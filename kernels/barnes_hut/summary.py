@@ -48,6 +48,15 @@ def summariser(team: int, total: Any, least: Any) -> Any:
             sums[i] = total(sums[i])
 
     @inlined
+    def leaf_end(i: int, level: int, first_level: Any, size: int) -> int:
+        """The team stops together. A member that stepped over the end could go on through a whole cluster."""
+        while True:
+            end = least(size + 1 if i < size and first_level[i] > level else min(i, size))
+            if end <= size:
+                return end
+            i += team
+
+    @inlined
     def summarise(cell: int, member: int, level: int, tree: Any, built: Any, units: Any, kind: Any) -> None:
         """Its children must be done. Its parts are those, or its particles: both start with a position."""
         (rows, links, spheres, moments, cells), (first_level, box, size) = tree, built
@@ -55,10 +64,11 @@ def summariser(team: int, total: Any, least: Any) -> Any:
         start, child = own[START], own[CHILD]
         child_end = own[LINKS + CHILD] if cell + 1 < cells else cells
         is_leaf = child == child_end
-        end = start + 1 + member if is_leaf else links[LINKS * (child_end - 1) + END]
-        while is_leaf and end < size and first_level[end] > level:
-            end += team
-        end = min(least(end), size)
+        end = (
+            leaf_end(start + 1 + member, level, first_level, size)
+            if is_leaf
+            else links[LINKS * (child_end - 1) + END]
+        )
         parts = pointer(rows, COLUMNS * start) if is_leaf else pointer(spheres, SPHERE * child)
         count, stride = (end - start, COLUMNS) if is_leaf else (child_end - child, SPHERE)
 

@@ -90,6 +90,7 @@ def test_the_best_the_baseline_and_the_contrasted_are_profiled():
     points = [({"a": a, "b": b}, (1 + a) * (1 + b / 10), GPU) for a in range(4) for b in range(4)]
     rows = worth_profiling(results_of(points, defaults={"gpu": {"a": 1, "b": 1}}), "gpu")
     assert [(row["a"], row["b"]) for row in rows] == [(0, 0), (1, 1), (3, 0), (0, 3)]
+    assert len(worth_profiling(results_of(points, counters="all"), "gpu")) == 16
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,9 @@
 """Each compiled variant and launch setting of barnes_hut against the CPU, and its use of memory."""
 
-import shutil
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from dipoles import relative_l2
-from helpers import ROOT, load_built_in
+from helpers import load_built_in
 
 import kernelsweep
 
@@ -67,13 +63,5 @@ def test_a_run_allocates_nothing_and_holds_under_300_bytes_a_particle(name, tole
     assert pool.total_bytes() == held and pool.used_bytes() < 300 * system.size
 
 
-@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
-def test_the_sanitizer_finds_nothing(tool):
-    # Without CuPy's pool, each array has bounds of its own.
-    script = f"import cupy; cupy.cuda.set_allocator(None){SANITISED}"
-    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", sys.executable, "-c", script]
-    done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True, timeout=280)
-    assert done.returncode == 0 and " 0 errors" in done.stdout.replace("(", " "), (
-        done.stdout[:3000] + done.stderr
-    )
+def test_the_sanitizer_finds_nothing(sanitise):
+    sanitise(SANITISED)

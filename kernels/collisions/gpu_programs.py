@@ -1,0 +1,67 @@
+"""The programs of a layout and a staging, and the types of their arguments."""
+
+from functools import cache
+from typing import Any
+
+from numba import cuda
+from numpy import int32 as i32
+
+from kernelsweep import Program
+from kernelsweep.device.unrolling import inlined
+
+from . import gpu_lists
+from .axes import Law, Layout, Staging
+from .gpu_tiles import STRIDES, solve_tile
+from .grid import Grid
+from .passes import Flags, Tables, World, key_input
+from .records import WORDS, Store
+
+_TABLE, _GRID = "CPointer(int32)", "Tuple((int32, int32, int32, float32, float32, float32))"
+_STORES, _LAW, _FLAGS = "CPointer(float32), CPointer(float32)", "UniTuple(float32, 5)", "UniTuple(int32, 3)"
+_WORLD = f"Tuple(({_STORES}, UniTuple({_TABLE}, 3), {_GRID}, {_LAW}, {_FLAGS}))"
+_KEYS = f"{_TABLE}, {_GRID}, int32, int32"
+_REGISTERS = 40  # The warps that this makes room for gain more than its few spills cost.
+
+COUNT = Program(
+    gpu_lists.count, f"{_KEYS}, {_TABLE}, {_TABLE}", launch_bounds=gpu_lists.BLOCK, auxiliary=True
+)
+SUM_TOTALS = Program(gpu_lists.sum_totals, f"{_TABLE}, int32, {_TABLE}", auxiliary=True)
+DEAL = Program(
+    gpu_lists.deal, f"{_KEYS}, {_TABLE}, {_TABLE}, {_TABLE}", launch_bounds=gpu_lists.BLOCK, auxiliary=True
+)
+
+
+@cache
+def _opener(layout: Layout) -> Any:
+    is_split, is_wide = layout == "soa", layout == "aos_wide"
+
+    @inlined
+    def opened(given: Any) -> World:
+        source, target, tables, grid, law, flags = given
+        stride, pitch = (1, grid[0]) if is_split else (WORDS, i32(1))
+        stores = Store(source, stride, pitch, is_wide), Store(target, stride, pitch, is_wide)
+        return World(stores[0], stores[1], Tables(*tables), Grid(*grid), Law(*law), Flags(*flags))
+
+    return opened
+
+
+@cache
+def keying(layout: Layout, copies: bool) -> Program:
+    opened = _opener(layout)
+
+    def keys(given: Any) -> None:
+        world = opened(given)
+        if cuda.grid(1) < world.grid.size:
+            key_input(cuda.grid(1), world, copies)
+
+    return Program(keys, _WORLD, fastmath=True, auxiliary=True)
+
+
+@cache
+def solving(layout: Layout, staging: Staging) -> Program:
+    opened, stride = _opener(layout), STRIDES[staging]
+
+    def tiles(given: Any) -> None:
+        solve_tile(opened(given), stride)
+
+    return Program(tiles, _WORLD, fastmath=True, max_registers=_REGISTERS)

@@ -1,0 +1,108 @@
+"""The memory of a run, and the order of its passes, on either back end."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kernelsweep import Refused, Run
+from kernelsweep.device.arrays import to_host
+
+from .axes import Job, Passes, Variant
+from .checks import COMPARED_STEPS, Result
+from .grid import COPIES
+from .passes import Flags, Tables
+from .records import CONTACTS, VX, VY, WORDS, X, Y
+from .tiling import tiling
+
+if TYPE_CHECKING:
+    from .on_cpu import Cpu
+    from .on_gpu import Gpu
+
+_MOST_FOR_PAIRS = 2**21
+
+
+def _perform(passes: Passes) -> None:
+    for each in passes:
+        each()
+
+
+class _Simulation:
+    """Step s writes the buffer s % 2. The input stays as it is."""
+
+    def __init__(self, engine: "Cpu | Gpu", job: Job, variant: Variant) -> None:
+        self.engine, self.job, self.variant, xp = engine, job, variant, engine.xp
+        self.grid, self.held = tiling(job.records, variant, engine.room)
+        self.given = xp.asarray(
+            np.ascontiguousarray(job.records.T) if variant.layout == "soa" else job.records
+        )
+        self.buffers = [
+            xp.empty_like(self.given) for _ in range(2 if job.steps > 1 or engine.needs_copy else 1)
+        ]
+        starts = 2 * int(self.grid.tiles) ** 2 + 4 & ~3  # One more than the lists, in whole 16 bytes.
+        sizes = job.size, starts, COPIES * job.size
+        self.tables = Tables(*(xp.empty(size, np.int32) for size in sizes))
+        self.deal = engine.deal(self.tables, self.grid)
+
+    def _world(self, source: Any, target: Any, sorts: bool = False, is_last: bool = False) -> tuple[Any, ...]:
+        return (
+            source,
+            target,
+            self.tables,
+            self.grid,
+            self.job.law,
+            Flags(source is self.given, sorts, is_last),
+        )
+
+    def _solve(self, step: int, is_last: bool) -> Passes:
+        source = self.buffers[1 - step % 2] if step or self.engine.needs_copy else self.given
+        sorts = self.variant.sort_every > 0 and step % self.variant.sort_every == 0
+        return self.engine.solve_tiles(
+            self._world(source, self.buffers[step % 2], sorts, is_last), self.grid, self.held
+        )
+
+    def step(self, step: int, is_last: bool) -> Passes:
+        return self.deal + self._solve(step, is_last)
+
+    def stages(self, steps: int) -> dict[str, Passes]:
+        keys = self.engine.key_input(self._world(self.given, self.buffers[-1]), self.grid)
+        stages = {"keys": keys, "lists": self.deal, "contacts": self._solve(0, steps == 1)}
+        if steps > 1:
+            stages["later_steps"] = [*self._between(steps), *self.step(steps - 1, True)]
+        return stages
+
+    def _between(self, steps: int) -> Passes:
+        """The steps between the first and the last. They repeat, so only one period of them is bound."""
+        period = math.lcm(2, self.variant.sort_every or 1)
+        once = [self.step(step, False) for step in range(1, min(period, steps - 2) + 1)]
+        times, rest = divmod(steps - 2, period)
+        whole = [self.engine.repeated([each for step in once for each in step], times)] if times else []
+        return whole + [each for step in once[:rest] for each in step]
+
+    def result(self, steps: int) -> Result:
+        buffer = self.buffers[(steps - 1) % 2]
+        records = buffer.T if self.variant.layout == "soa" else buffer.reshape(-1, WORDS)
+        return Result(records[:, X : Y + 1], records[:, VX : VY + 1], records[:, CONTACTS].view(np.int32))
+
+
+def set_up(engine: "Cpu | Gpu", job: Job, variant: Variant) -> Run:
+    if not job.size:
+        return Run(
+            lambda: Result(np.empty((0, 2), np.float32), np.empty((0, 2), np.float32), np.empty(0, np.int32))
+        )
+    if variant.search == "pairs" and job.size > _MOST_FOR_PAIRS:
+        raise Refused(f"all pairs of over {_MOST_FOR_PAIRS:,} discs take too long: use `search=grid`")
+    simulation = _Simulation(engine, job, variant)
+    stages, result = simulation.stages(job.steps), simulation.result(job.steps)
+    if job.steps > COMPARED_STEPS:
+        for passes in simulation.stages(COMPARED_STEPS).values():
+            _perform(passes)
+        result = result._replace(early=np.array(to_host(simulation.result(COMPARED_STEPS).velocity)))
+
+    def run() -> Result:
+        for passes in stages.values():
+            _perform(passes)
+        return result
+
+    return Run(run, stages={name: partial(_perform, passes) for name, passes in stages.items()})
