@@ -55,7 +55,8 @@ def on_gpu():
         held, step = (gpu.held_bytes() - before) / job.size, timing(gpu, run.call)[0] / job.steps
         ratio = f"{sample / 1e3 / step:6.2f}× the sample" if sample else ""
         print(
-            f"  {label:<34}{job.size:>10}{1e3 * step:9.4f} ms{1e12 * step / job.size:5.0f} ps{held:5.0f} B{ratio}",
+            f"  {label:<34}{job.size:>10}"
+            f"{1e3 * step:9.4f} ms{1e12 * step / job.size:5.0f} ps{held:5.0f} B{ratio}",
             flush=True,
         )
 
@@ -98,7 +99,8 @@ def on_cpu():
 
     from kernelsweep.device.cpu import Cpu
 
-    cpu, threads = Cpu(), numba.get_num_threads()
+    threads = numba.get_num_threads()
+    cpu = Cpu(threads, True)
     for size in 1000, 50_021, 2**20, 2**23:
         for discs in "random", "sorted":
             job, own = job_of(discs, size), []

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
     from kernelsweep import Program
 
-    from .checks import Expected, Result
+    from .checks import Expected
+    from .result import Result
 
 Coefficient = Annotated[float, Field(ge=0, le=1e18)]
 Way = Annotated[Search, Field(description="a uniform grid, or all pairs")]
@@ -98,15 +99,21 @@ def cpu(
 
 
 def programs(layout: Layout, staging: Staging) -> list["Program"]:
-    from .gpu_programs import COUNT, DEAL, SUM_TOTALS, keying, solving
+    from .gpu_programs import needed
 
-    return [solving(layout, staging), keying(layout, staging == "none"), COUNT, SUM_TOTALS, DEAL]
+    return needed(layout, staging)
 
 
 def check(result: "Result", expected: "Expected") -> float:
     from .checks import error
 
     return error(result, expected)
+
+
+def error_limit() -> float:
+    from .checks import LIMIT
+
+    return LIMIT
 
 
 def work(job: Job) -> Work:
@@ -119,6 +126,6 @@ def metrics(result: "Result", job: Job) -> dict[str, float]:
 
 
 def answer(result: "Result", job: Job) -> "xarray.Dataset":
-    from .checks import dataset
+    from .result import dataset
 
     return dataset(result, job)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 MOST_DISCS = 2**28
+COMPARED_STEPS = 8  # A longer run's motion is compared with the reference's after so many.
 
 Name = Literal["random", "sorted"]
 Masses = Literal["equal", "area"]

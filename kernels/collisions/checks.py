@@ -1,34 +1,33 @@
-"""What a run gives, and how it is judged and shown."""
+"""Judges a result in two ways.
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+The last step's contacts must follow exactly from the state before them. And the motion, which is chaotic,
+must follow the reference's for the first few steps.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from kernelsweep import Refused, Wrong
+from kernelsweep import Wrong
 
-from .axes import Job
-from .records import MASS, RADIUS, VX, VY, X, Y
+from . import plain
+from .axes import COMPARED_STEPS, Job
+from .records import MASS, RADIUS, ROW, VX, VY, X, Y
+from .result import Result, require_stable
 
-if TYPE_CHECKING:
-    import xarray
-
-COMPARED_STEPS = 8  # The motion is chaotic, so a longer run's velocities are compared after so many.
+LIMIT = 1e-4
 _WHOLE, _PATCH = 2**17, 2**14  # Discs up to which all are compared; and those in each patch of more.
 _AGREEING = 0.9  # Of the discs, after several steps. A borderline contact sends the others their own way.
-_ULP = 2.0**-24  # Of a position near a wall.
-
-
-class Result(NamedTuple):
-    position: Any
-    velocity: Any
-    contacts: Any  # Of each disc, in the last step.
-    early: Any = ()  # For a longer run, the velocities from a run of `COMPARED_STEPS`.
+_FEWEST = 3  # Whose median says anything.
+_ULP = 2.0**-24  # Of a position near a wall, and relative of any number.
 
 
 class Expected(NamedTuple):
     job: Job
     rows: np.ndarray
+    position: np.ndarray
     velocity: np.ndarray
+    bounced: np.ndarray  # Whether each has met a wall.
 
 
 def _patches(position: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
@@ -44,90 +43,86 @@ def _patches(position: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarra
 
 
 def expect(job: Job) -> Expected:
-    from . import plain
-
-    records, steps = job.records, min(job.steps, COMPARED_STEPS)
+    """One step needs no trajectory, as it is the last."""
+    records, steps = job.records[: job.size * (job.steps > 1)], min(job.steps, COMPARED_STEPS)
     largest, fastest = records[:, RADIUS].max(initial=0), np.abs(records[:, VX : VY + 1]).max(initial=0)
-    speed = fastest + (steps > 1) * 8 * job.law.spring * largest / records[:, MASS].min(initial=np.inf)
+    speed = fastest + 8 * job.law.spring * largest / records[:, MASS].min(initial=np.inf)
     rows, inner = _patches(records[:, X : Y + 1], steps * (2.1 * largest + 2 * job.law.time_step * speed))
     own = records[rows]
-    position, velocity, doubts = own[:, X : Y + 1], own[:, VX : VY + 1], np.zeros(len(own))
+    position, velocity = own[:, X : Y + 1], own[:, VX : VY + 1]
+    bounced = np.zeros(len(own), bool)
     for _ in range(steps if len(own) else 0):
-        position, velocity, _, doubts = plain.step(position, velocity, own[:, RADIUS], own[:, MASS], job.law)
-    sure = inner & (doubts == 0)
-    return Expected(job, rows[sure], velocity[sure])
+        position, velocity, _, _ = plain.step(position, velocity, own[:, RADIUS], own[:, MASS], job.law)
+        bounced |= np.abs(position).max(axis=1) == 1 - own[:, RADIUS]
+        require_stable(velocity, job)
+    return Expected(job, rows[inner], position[inner], velocity[inner], bounced[inner])
 
 
-def require_finite(result: Result, job: Job) -> None:
-    if not np.isfinite(result.velocity).all():
-        if job.steps == 1:
-            raise Wrong("some velocities are not finite")
-        raise Refused(
-            "the velocities grew without bound. Lower `time_step`, `spring`, `damping` or `shear`, "
-            "or raise the masses: these must be small enough for the contacts of the most crowded disc"
+def _before(result: Result, job: Job) -> tuple[np.ndarray, np.ndarray]:
+    """Where the last step had moved the discs, and their velocities before its contacts."""
+    records = job.records
+    if job.steps == 1:
+        return plain.moved(records[:, X : Y + 1], records[:, VX : VY + 1], records[:, RADIUS], job.law)
+    rows = np.ascontiguousarray(result.before[:, ROW]).view(np.int32)
+    ordered = result.before[np.argsort(rows)]
+    if (ordered[:, ROW].view(np.int32) != np.arange(job.size)).any() or (
+        ordered[:, RADIUS:] != records[:, RADIUS:]
+    ).any():
+        raise Wrong("a disc was lost, or took another's radius or mass")
+    return ordered[:, X : Y + 1], ordered[:, VX : VY + 1]
+
+
+def _last_step_error(result: Result, job: Job) -> float:
+    (position, velocity), radius, mass = _before(result, job), job.records[:, RADIUS], job.records[:, MASS]
+    if not np.abs(result.position - position).max() <= _ULP or (1 - radius < np.abs(position).T).any():
+        raise Wrong("a disc did not move by its velocity, or is past a wall")
+    rows, inner = _patches(position, 2.1 * radius.max())
+    right = plain.collided(position[rows], velocity[rows], radius[rows], mass[rows], job.law)
+    require_stable(right.velocity, job)
+    found = result.contacts[rows]
+    if (bad := np.flatnonzero(inner & (np.abs(found - right.contacts) > right.doubts))).size:
+        raise Wrong(
+            f"row {rows[bad[0]]} has {found[bad[0]]} contacts, and {right.contacts[bad[0]]} by a KD-tree"
         )
-
-
-def _require_contacts(result: Result, radius: np.ndarray) -> None:
-    """Those of the last step, at the result's own positions."""
-    from . import plain
-
-    if not (np.abs(result.position) <= (1 - radius)[:, None]).all():
-        raise Wrong("a disc is past a wall")
-    rows, inner = _patches(result.position, 2.1 * radius.max())
-    i, j, doubts = plain.touching(result.position[rows], radius[rows])
-    found, counted = result.contacts[rows], plain.per_disc(len(rows), i, j)
-    if (bad := np.flatnonzero(inner & (np.abs(found - counted) > doubts))).size:
-        raise Wrong(f"row {rows[bad[0]]} has {found[bad[0]]} contacts, and {counted[bad[0]]} by a KD-tree")
     if result.contacts.sum() % 2:
         raise Wrong("a contact was seen by only one of its discs")
-
-
-def _require_one_step(result: Result, job: Job) -> None:
-    """Over all discs: the motion, and that the contacts conserve momentum."""
-    from . import plain
-
-    records = job.records
-    position, velocity = plain.moved(
-        records[:, X : Y + 1], records[:, VX : VY + 1], records[:, RADIUS], job.law
-    )
-    if np.abs(result.position - position).max() > _ULP:
-        raise Wrong("a disc did not move by its velocity")
-    mass = records[:, MASS].astype(float)
-    if (np.abs(mass @ (result.velocity - velocity)) > 1e-6 * (mass @ np.abs(result.velocity)).sum()).any():
+    weights = mass.astype(float)
+    if not (
+        np.abs(weights @ (result.velocity - velocity)) <= 1e-6 * (weights @ np.abs(result.velocity)).sum()
+    ).all():
         raise Wrong("the contacts changed the total momentum")
+    # An overlap is a difference of two lengths, and keeps their rounding however small it is.
+    rounding = 8 * _ULP * job.law.spring * radius.max() * right.contacts / mass[rows]
+    gaps = (np.abs(result.velocity[rows] - right.velocity).max(axis=1) - rounding)[
+        inner & (right.doubts == 0)
+    ]
+    return float(gaps.max(initial=0) / (np.abs(right.velocity).max() or 1))
+
+
+def _trajectory_error(position: np.ndarray, velocity: np.ndarray, expected: Expected) -> float:
+    """Among all compared discs, and among those that met a wall."""
+    (job, rows, *right, bounced), steps = expected, min(expected.job.steps, COMPARED_STEPS)
+    speed, radius = np.abs(expected.velocity).max(), job.records[rows, RADIUS]
+    # In each step, rounding a position otherwise changes a velocity by this much.
+    drift = 2 * steps * _ULP * job.law.spring / job.records[:, MASS].min()
+    allowed = steps * (_ULP + job.law.time_step * drift), drift
+    scales = radius.max() + steps * job.law.time_step * speed, speed or 1
+    errors = [0.0]
+    for found, own, rounding, scale in zip((position, velocity), right, allowed, scales, strict=True):
+        gaps = np.abs(found[rows] - own).max(axis=1)
+        errors.append((np.quantile(gaps, _AGREEING) - rounding) / scale)
+        errors.append((np.median(gaps[bounced]) - rounding) / scale if bounced.sum() >= _FEWEST else 0)
+    return float(np.max(errors))
 
 
 def error(result: Result, expected: Expected) -> float:
     job = expected.job
     if not job.size:
         return 0.0
-    require_finite(result, job)
-    _require_contacts(result, job.records[:, RADIUS])
-    found = (result.early if job.steps > COMPARED_STEPS else result.velocity)[expected.rows]
-    gaps, scale = np.abs(found - expected.velocity), np.abs(expected.velocity).max(initial=0) or 1
     if job.steps == 1:
-        _require_one_step(result, job)
-        return float(gaps.max(initial=0) / scale)
-    # In each step, rounding a position otherwise changes a velocity by this much.
-    rounding = min(job.steps, COMPARED_STEPS) * _ULP * job.law.spring / job.records[:, MASS].min()
-    return float(max(np.quantile(gaps, _AGREEING) - rounding, 0) / scale) if gaps.size else 0.0
-
-
-def dataset(result: Result, job: Job) -> "xarray.Dataset":
-    import xarray
-
-    require_finite(result, job)
-    vector, length = ("disc", "axis"), "half the box's edge"
-    variables = {
-        "position": (vector, result.position, "position", length),
-        "velocity": (vector, result.velocity, "velocity", f"{length} / time unit"),
-        "contacts": ("disc", result.contacts, "contacts in the last step", "1"),
-        "radius": ("disc", job.records[:, RADIUS], "radius", length),
-        "mass": ("disc", job.records[:, MASS], "mass", "1"),
-    }
-    return xarray.Dataset(
-        {name: (v[0], np.array(v[1]), {"long_name": v[2], "units": v[3]}) for name, v in variables.items()},
-        {"axis": ["x", "y"]},
-        {"size": job.size},
-    )
+        return _last_step_error(result, job)
+    position, velocity = result.early or result[:2]
+    early = _trajectory_error(position, velocity, expected)
+    if result.early and early <= LIMIT:  # If it ran away after a right start, the law is to blame.
+        require_stable(result.velocity, job)
+    return float(np.max([early, _last_step_error(result, job)]))

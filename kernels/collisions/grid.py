@@ -27,7 +27,7 @@ class Grid(NamedTuple):
     side: Any  # A tile's cells along each axis: at least two.
     per_tile: Any  # x is in the tile x * per_tile + origin.
     origin: Any
-    largest: Any  # Of the radii, and a little more.
+    largest: Any  # Of the radii but the giants', and a little more.
 
 
 @inlined

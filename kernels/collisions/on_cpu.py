@@ -14,35 +14,45 @@ from kernelsweep.device.threads import Threads
 from kernelsweep.device.unrolling import inlined, pointer
 
 from .axes import Layout, Passes
+from .giants import find_giants, meet_giants
 from .grid import COPIES, Grid, cell_in, cells_of_tile, has_copy, list_of
-from .passes import Tables, World, collide, conclude, fetch, key_input, place_of, tile_at
+from .passes import Giants, Tables, World, collide, conclude, fetch, key_input, place_of, tile_at
 from .records import WORDS, Store, load, save
 
-_DISCS = 2**14  # That a thread takes at a time.
+_DISCS, _MOST_PORTIONS = 2**14, 1024  # That a thread takes at a time; and such portions, in a heap.
+_ROOM = 4096  # Members of a tile, whose records then fit a core's cache.
 _AHEAD = 16  # Members whose records are on their way.
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 @inlined
-def _opened(given: Any, stride: int, pitch: int) -> World:
-    source, target, (keys, starts, lists), grid, law, flags = given
+def _bare(arrays: Any) -> Any:
+    return pointer(arrays[0], 0), pointer(arrays[1], 0), pointer(arrays[2], 0)
+
+
+@inlined
+def _opened(given: World, stride: int, pitch: int) -> World:
+    source, target, tables, giants, grid, law, flags = given
     stores = Store(pointer(source, 0), stride, pitch, False), Store(pointer(target, 0), stride, pitch, False)
-    return World(
-        stores[0],
-        stores[1],
-        Tables(pointer(keys, 0), pointer(starts, 0), pointer(lists, 0)),
-        grid,
-        law,
-        flags,
-    )
+    return World(stores[0], stores[1], Tables(*_bare(tables)), Giants(*_bare(giants)), grid, law, flags)
 
 
 @compiled
-def _key_input(start: int, end: int, given: Any, stride: int, pitch: int) -> None:
+def _key_input(start: int, end: int, given: World, stride: int, pitch: int) -> None:
     world = _opened(given, stride, pitch)
     for place in range(start, end):
-        key_input(place, world, False)
+        key_input(place, world)
+
+
+@compiled
+def _giants(start: int, end: int, given: World, stride: int, pitch: int, are_found: bool) -> None:
+    world = _opened(given, stride, pitch)
+    for place in range(start, end):
+        if are_found:
+            meet_giants(place, world)
+        else:
+            find_giants(place, world)
 
 
 @compiled
@@ -70,13 +80,22 @@ def _solve_tiles(start: int, end: int, given: Any, stride: int, pitch: int, shar
     w = _opened(given, stride, pitch)
     for item in range(start, end):
         tile = tile_at(item // shares % w.grid.tiles, item // shares // w.grid.tiles, w)
-        if tile.owned:
+        first = item % shares * _ROOM
+        if first < tile.owned:
             words, starts = (
                 np.empty(tile.members * WORDS, np.float32),
                 np.zeros(cells_of_tile(w.grid.side), np.int32),
             )
             cells, places = np.empty(tile.members, np.int32), np.empty(tile.members, np.int32)
-            _solve_tile(tile, range(item % shares, tile.owned, shares), words, starts, cells, places, w)
+            _solve_tile(
+                tile,
+                range(first, tile.owned if item % shares == shares - 1 else min(first + _ROOM, tile.owned)),
+                words,
+                starts,
+                cells,
+                places,
+                w,
+            )
 
 
 @compiled
@@ -105,24 +124,30 @@ def _solve_tile(tile: Any, share: range, words: Any, starts: Any, cells: Any, pl
 
 
 class Cpu:
-    xp, room, needs_copy = np, 4096, False
+    xp, room, needs_copy = np, _ROOM, False
+    most_for_pairs = 2**17
 
     def __init__(self, layout: Layout) -> None:
         self._layout, self._threads = layout, Threads()
 
-    def _strides(self, grid: Grid) -> tuple[int, int]:
-        return (1, int(grid.size)) if self._layout == "soa" else (WORDS, 1)
+    def _shared(self, function: Any, items: int, portion: int, world: World, *own: Any) -> Any:
+        strides = (1, int(world.grid.size)) if self._layout == "soa" else (WORDS, 1)
+        return self._threads.share(function, range(items), portion, world, *strides, *own)
 
-    def key_input(self, world: tuple[Any, ...], grid: Grid) -> Passes:
-        return [self._threads.share(_key_input, range(grid.size), 4 * _DISCS, world, *self._strides(grid))]
+    def key_input(self, world: World) -> Passes:
+        return [self._shared(_key_input, world.grid.size, 4 * _DISCS, world)]
+
+    def giants(self, world: World) -> Passes:
+        return [self._shared(_giants, world.grid.size, _DISCS, world, found) for found in (False, True)]
 
     def deal(self, tables: Tables, grid: Grid) -> Passes:
         return [partial(_deal, tables, grid)]
 
-    def solve_tiles(self, world: tuple[Any, ...], grid: Grid, held: float) -> Passes:
-        shares = math.ceil(held / self.room)
-        items, portion = range(int(grid.tiles) ** 2 * shares), 1 if shares > 1 else math.ceil(_DISCS / held)
-        return [self._threads.share(_solve_tiles, items, portion, world, *self._strides(grid), shares)]
+    def solve_tiles(self, world: World, fullest: float) -> Passes:
+        shares = math.ceil(fullest / self.room)
+        items = int(world.grid.tiles) ** 2 * shares
+        portion = math.ceil(items / _MOST_PORTIONS if shares > 1 else _DISCS / fullest)
+        return [self._shared(_solve_tiles, items, portion, world, shares)]
 
     def repeated(self, passes: Passes, times: int) -> Callable[[], None]:
         def run() -> None:

@@ -61,7 +61,13 @@ def generate(
 
 
 def load(given: Any, masses: Masses) -> np.ndarray:
-    table = number_rows.read(given, _HEADINGS, "the discs", MOST_DISCS, optional={"mass": "m|mass|masses"})
+    table = number_rows.read(
+        given,
+        _HEADINGS,
+        "the discs",
+        MOST_DISCS,
+        optional={"mass": r"m[_. ]?[0-9]?|(.*[_. ])?(mass(es?)?|weight)[0-9]?"},
+    )
     position, velocity, radius, mass = np.split(table.values, [2, 4, 5], axis=1)
     if not len(position) and not isinstance(given, np.ndarray):
         raise Refused(f"{table.name} holds no rows of x, y, vx, vy, r")

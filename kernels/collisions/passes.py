@@ -11,7 +11,7 @@ from numpy import int32 as i32
 from numpy import uint32 as u32
 
 from kernelsweep.device.intrinsics import fma, lowest_bit, narrow
-from kernelsweep.device.unrolling import inlined
+from kernelsweep.device.unrolling import inlined, pointer
 
 from .axes import Law
 from .grid import Grid, key_of
@@ -19,6 +19,7 @@ from .law import advanced, impulse
 from .records import Disc, Store, load, save
 
 _BATCH = 32  # Candidates that one word has bits for.
+SUMS = 3  # Of a disc's contacts: the impulse along x and y, and their number.
 
 
 class Tables(NamedTuple):
@@ -27,16 +28,24 @@ class Tables(NamedTuple):
     lists: Any  # The places of their discs.
 
 
+class Giants(NamedTuple):
+    places: Any
+    copies: Any  # Of their records.
+    sums: Any  # Of each disc's contacts with them.
+
+
 class Flags(NamedTuple):
     is_input: Any  # The discs are as given, and have yet to move.
     sorts: Any  # They are written in the order of the lists.
     is_last: Any  # They are written in the input's order.
+    has_giants: Any
 
 
 class World(NamedTuple):
     source: Store
     target: Store
     tables: Tables
+    giants: Giants
     grid: Grid
     law: Law
     flags: Flags
@@ -77,11 +86,20 @@ def fetch(place: Any, w: World) -> Disc:
 
 
 @inlined
-def key_input(place: int, w: World, copies: bool) -> None:
+def is_giant(disc: Disc, w: World) -> bool:
+    return w.flags.has_giants and disc.radius > w.grid.largest
+
+
+@inlined
+def key_input(place: int, w: World) -> None:
+    w.tables.keys[place] = key_of(fetch(place, w), w.grid)
+
+
+@inlined
+def copy_input(place: int, w: World) -> None:
     disc = fetch(place, w)
     w.tables.keys[place] = key_of(disc, w.grid)
-    if copies:
-        save(w.target, place, disc)
+    save(w.target, place, disc)
 
 
 @inlined
@@ -100,7 +118,7 @@ def collide(own: Disc, itself: Any, cell: Any, by_cell: Any, w: World, sums: Any
     ends = first_end, i32(first_end + starts[cell + 2] - starts[cell - 1])
     offsets = starts[below - 1], i32(starts[cell - 1] - ends[0]), i32(starts[above - 1] - ends[1])
     (x, y, contacts), reach = sums, own.radius + w.grid.largest
-    base, total = i32(0), i32(starts[above + 2] - offsets[2])
+    base, total = i32(0), i32(0 if is_giant(own, w) else starts[above + 2] - offsets[2])
     while base < total:
         close, bit, k, end = u32(0), u32(1), base, min(i32(base + _BATCH), total)
         while k < end:
@@ -112,7 +130,7 @@ def collide(own: Disc, itself: Any, cell: Any, by_cell: Any, w: World, sums: Any
         while close:
             other = load(store, places[_slot(i32(base + lowest_bit(close)), ends, offsets)])
             touches, px, py = impulse(own, other, w.law)
-            if touches:
+            if touches and not is_giant(other, w):
                 x, y, contacts = x + px, y + py, i32(contacts + 1)
             close = u32(close & u32(close - u32(1)))
         base = end
@@ -122,6 +140,9 @@ def collide(own: Disc, itself: Any, cell: Any, by_cell: Any, w: World, sums: Any
 @inlined
 def conclude(own: Disc, member: Any, tile: Tile, sums: Any, w: World) -> None:
     """Writes the disc. Unless the step is the last, it starts the next, which saves a pass."""
+    if w.flags.has_giants:
+        more = pointer(w.giants.sums, SUMS * place_of(member, tile, w))
+        sums = sums[0] + more[0], sums[1] + more[1], i32(sums[2] + i32(more[2]))
     vx, vy = own.vx + f32(sums[0]) / own.mass, own.vy + f32(sums[1]) / own.mass
     disc = Disc(own.x, own.y, own.row, i32(sums[2]).view(f32), vx, vy, own.radius, own.mass)
     if w.flags.is_last:

@@ -54,8 +54,14 @@ def moved(position: np.ndarray, velocity: np.ndarray, radius: np.ndarray, law: L
 
 def step(position: np.ndarray, velocity: np.ndarray, radius: np.ndarray, mass: np.ndarray, law: Law) -> State:
     position, velocity = moved(position, velocity, radius, law)
+    return collided(position, velocity, radius, mass, law)
+
+
+def collided(
+    position: np.ndarray, velocity: np.ndarray, radius: np.ndarray, mass: np.ndarray, law: Law
+) -> State:
     i, j, doubts = touching(position, radius)
-    offset, u = position[j].astype(float) - position[i], velocity[j] - velocity[i]
+    offset, u = position[j].astype(float) - position[i], velocity[j].astype(float) - velocity[i]
     distance = np.linalg.norm(offset, axis=1, keepdims=True)
     apart = distance**2 >= COINCIDENT
     normal = np.where(apart, offset / np.where(apart, distance, 1), [1, 0])

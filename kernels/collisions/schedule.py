@@ -9,18 +9,16 @@ import numpy as np
 from kernelsweep import Refused, Run
 from kernelsweep.device.arrays import to_host
 
-from .axes import Job, Passes, Variant
-from .checks import COMPARED_STEPS, Result
+from .axes import COMPARED_STEPS, Job, Passes, Variant
 from .grid import COPIES
-from .passes import Flags, Tables
+from .passes import SUMS, Flags, Giants, Tables, World
 from .records import CONTACTS, VX, VY, WORDS, X, Y
+from .result import Result
 from .tiling import tiling
 
 if TYPE_CHECKING:
     from .on_cpu import Cpu
     from .on_gpu import Gpu
-
-_MOST_FOR_PAIRS = 2**21
 
 
 def _perform(passes: Passes) -> None:
@@ -33,40 +31,37 @@ class _Simulation:
 
     def __init__(self, engine: "Cpu | Gpu", job: Job, variant: Variant) -> None:
         self.engine, self.job, self.variant, xp = engine, job, variant, engine.xp
-        self.grid, self.held = tiling(job.records, variant, engine.room)
+        self.grid, self.fullest, self.giant_count = tiling(job.records, variant, engine.room)
         self.given = xp.asarray(
             np.ascontiguousarray(job.records.T) if variant.layout == "soa" else job.records
         )
-        self.buffers = [
-            xp.empty_like(self.given) for _ in range(2 if job.steps > 1 or engine.needs_copy else 1)
-        ]
+        self.buffers = [xp.empty_like(self.given) for _ in range(1 + (job.steps > 1 or engine.needs_copy))]
         starts = 2 * int(self.grid.tiles) ** 2 + 4 & ~3  # One more than the lists, in whole 16 bytes.
-        sizes = job.size, starts, COPIES * job.size
-        self.tables = Tables(*(xp.empty(size, np.int32) for size in sizes))
+        self.tables = Tables(*(xp.empty(size, np.int32) for size in (job.size, starts, COPIES * job.size)))
+        room = self.giant_count + 1
+        sums = xp.empty(SUMS * job.size if self.giant_count else 1)
+        self.giants = Giants(xp.empty(room, np.int32), xp.empty(room * WORDS, np.float32), sums)
         self.deal = engine.deal(self.tables, self.grid)
 
-    def _world(self, source: Any, target: Any, sorts: bool = False, is_last: bool = False) -> tuple[Any, ...]:
-        return (
-            source,
-            target,
-            self.tables,
-            self.grid,
-            self.job.law,
-            Flags(source is self.given, sorts, is_last),
-        )
+    def _world(self, source: Any, target: Any, sorts: bool = False, is_last: bool = False) -> World:
+        """With arrays in place of the stores."""
+        flags = Flags(source is self.given, sorts, is_last, self.giant_count > 0)
+        return World(source, target, self.tables, self.giants, self.grid, self.job.law, flags)
 
     def _solve(self, step: int, is_last: bool) -> Passes:
         source = self.buffers[1 - step % 2] if step or self.engine.needs_copy else self.given
         sorts = self.variant.sort_every > 0 and step % self.variant.sort_every == 0
-        return self.engine.solve_tiles(
-            self._world(source, self.buffers[step % 2], sorts, is_last), self.grid, self.held
+        world = self._world(source, self.buffers[step % 2], sorts, is_last)
+        giants: Passes = (
+            [partial(self.giants.places.fill, 0), *self.engine.giants(world)] if self.giant_count else []
         )
+        return giants + self.engine.solve_tiles(world, self.fullest)
 
     def step(self, step: int, is_last: bool) -> Passes:
         return self.deal + self._solve(step, is_last)
 
     def stages(self, steps: int) -> dict[str, Passes]:
-        keys = self.engine.key_input(self._world(self.given, self.buffers[-1]), self.grid)
+        keys = self.engine.key_input(self._world(self.given, self.buffers[-1]))
         stages = {"keys": keys, "lists": self.deal, "contacts": self._solve(0, steps == 1)}
         if steps > 1:
             stages["later_steps"] = [*self._between(steps), *self.step(steps - 1, True)]
@@ -81,9 +76,9 @@ class _Simulation:
         return whole + [each for step in once[:rest] for each in step]
 
     def result(self, steps: int) -> Result:
-        buffer = self.buffers[(steps - 1) % 2]
-        records = buffer.T if self.variant.layout == "soa" else buffer.reshape(-1, WORDS)
-        return Result(records[:, X : Y + 1], records[:, VX : VY + 1], records[:, CONTACTS].view(np.int32))
+        buffers = [each.T if self.variant.layout == "soa" else each for each in self.buffers]
+        last, before = buffers[(steps - 1) % 2], buffers[steps % 2] if steps > 1 else ()
+        return Result(last[:, X : Y + 1], last[:, VX : VY + 1], last[:, CONTACTS].view(np.int32), before)
 
 
 def set_up(engine: "Cpu | Gpu", job: Job, variant: Variant) -> Run:
@@ -91,14 +86,14 @@ def set_up(engine: "Cpu | Gpu", job: Job, variant: Variant) -> Run:
         return Run(
             lambda: Result(np.empty((0, 2), np.float32), np.empty((0, 2), np.float32), np.empty(0, np.int32))
         )
-    if variant.search == "pairs" and job.size > _MOST_FOR_PAIRS:
-        raise Refused(f"all pairs of over {_MOST_FOR_PAIRS:,} discs take too long: use `search=grid`")
+    if variant.search == "pairs" and job.size > engine.most_for_pairs:
+        raise Refused(f"all pairs of over {engine.most_for_pairs:,} discs take too long: use `search=grid`")
     simulation = _Simulation(engine, job, variant)
     stages, result = simulation.stages(job.steps), simulation.result(job.steps)
     if job.steps > COMPARED_STEPS:
         for passes in simulation.stages(COMPARED_STEPS).values():
             _perform(passes)
-        result = result._replace(early=np.array(to_host(simulation.result(COMPARED_STEPS).velocity)))
+        result = result._replace(early=tuple(map(np.array, to_host(simulation.result(COMPARED_STEPS)[:2]))))
 
     def run() -> Result:
         for passes in stages.values():

@@ -99,6 +99,12 @@ AWKWARD = {
     "two_piles": lambda rng: np.vstack([scattered(rng, 9000, at, at + 0.01, 4e-5) for at in (-0.7, 0.61)]),
     "log_uniform_radii": lambda rng: scattered(rng, 20_000, -1, 1, 0.02 * 0.01 ** rng.random(20_000)),
     "a_giant": lambda rng: np.vstack([scattered(rng, 6000, -1, 1, 0.006), [0.2, 0.1, 0, 0, 0.6]]),
+    "giants_that_touch": lambda rng: scattered(
+        rng, 30_000, -1, 1, np.where(np.arange(30_000) % 1000, 0.003, 0.15)
+    ),
+    "a_pile_in_a_gas": lambda rng: np.vstack(
+        [scattered(rng, 8000, 0, 0.01, 5e-5), scattered(rng, 22_000, -1, 1, 5e-5)]
+    ),
     "as_wide_as_the_box": lambda rng: np.vstack([scattered(rng, 100, -1, 1, 0.05), [0, 0, 0, 0, 1]]),
     "on_the_cells_edges": lambda rng: np.c_[
         np.array(list(product(np.arange(-63, 64) / 64, repeat=2))), np.tile([0, 0, 1.001 / 128], (127**2, 1))
@@ -109,7 +115,31 @@ AWKWARD = {
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_discs(target, name):
-    assert assert_one_step(job_of(AWKWARD[name](np.random.default_rng(1))), target).contacts.sum() > 0
+    job = job_of(AWKWARD[name](np.random.default_rng(1)))
+    for axes in [{}, {"staging": "none"}] if target == "gpu" else [{}]:
+        assert assert_one_step(job, target, **axes).contacts.sum() > 0
+
+
+@pytest.mark.parametrize(
+    "name", ["a_giant", "giants_that_touch", "a_pile_in_a_gas", "a_pile_in_an_empty_box"]
+)
+def test_neither_giants_nor_empty_space_coarsen_the_cells(name):
+    records = job_of(AWKWARD[name](np.random.default_rng(1))).records
+    variant = submodule("collisions", "axes").Variant("grid", "aos", 1, 1)
+    grid = submodule("collisions", "tiling").tiling(records, variant, 1024).grid
+    assert 1 / (grid.per_tile * grid.side) < 4 * np.median(records[:, 6])
+
+
+def test_giants_keep_their_contacts_over_many_steps(target):
+    job = job_of(
+        AWKWARD["giants_that_touch"](np.random.default_rng(1))[:9000],
+        masses="area",
+        steps=4,
+        damping=0,
+        shear=0,
+    )
+    kernel, found = load_built_in("collisions"), result_of(job, target, sort_every=2)
+    assert kernel.check(found, kernel.reference(job)) < 1e-5 and found.contacts[::1000].sum() > 100
 
 
 @pytest.mark.parametrize(
@@ -159,7 +189,13 @@ def test_a_run_leaves_its_input_and_can_be_repeated(target):
 
 
 def test_an_unstable_run_is_refused(target):
-    with pytest.raises(Refused, match="grew without bound"):
+    with pytest.raises(Refused, match="grow without bound"):
+        solve(
+            np.c_[scattered(np.random.default_rng(0), 2000, -1, 1, 0.02), np.full(2000, 1e-3)],
+            target,
+            steps=5,
+        )
+    with pytest.raises(Refused, match="grow without bound"):
         solve("random", target, size=300, steps=200, damping=50)
 
 
@@ -179,6 +215,31 @@ def test_the_check_passes_right_results(target, axes):
     assert kernel.check(result_of(job, target), kernel.reference(job)) < 1e-5
 
 
+@pytest.mark.parametrize("overlap", [0, 1e-4])
+def test_the_check_passes_a_packing_at_rest(overlap):
+    column, row = np.indices((60, 60)).reshape(2, -1)
+    position = np.c_[column + row % 2 / 2, row * 0.75**0.5] * 0.03 - 0.9
+    kernel, job = (
+        load_built_in("collisions"),
+        job_of(np.c_[position, 0 * position, np.full(3600, 0.015 * (1 + overlap))]),
+    )
+    assert kernel.check(result_of(job, "cpu"), kernel.reference(job)) < 1e-5
+
+
+@pytest.mark.parametrize("steps", [2, 20])
+def test_the_check_notices_one_wrong_disc_and_wrong_walls_after_several_steps(steps):
+    kernel, job = load_built_in("collisions"), job_of(size=10_000, steps=steps)
+    expected, run = kernel.reference(job), set_up(job, "cpu")
+    found = run.call()
+    found.velocity[[3, 4]] += [[1e-4], [-1e-4]]
+    assert kernel.check(found, expected) > 1e-3
+    found = run.call()
+    found.position[[3, 4]] = found.position[[4, 3]]
+    with pytest.raises(Wrong, match="did not move"):
+        kernel.check(found, expected)
+    assert kernel.check(result_of(job_of(size=10_000, steps=steps, bounce=0), "cpu"), expected) > 1e-3
+
+
 @pytest.mark.parametrize("steps", [1, 5, 20])
 def test_the_check_notices_another_law_and_a_lost_contact(steps):
     kernel, job = load_built_in("collisions"), job_of(size=20_000, steps=steps)
@@ -192,7 +253,7 @@ def test_the_check_notices_another_law_and_a_lost_contact(steps):
 def test_the_check_sees_every_disc_of_a_single_step():
     kernel, job = load_built_in("collisions"), job_of(size=300_000)
     expected, run = kernel.reference(job), set_up(job, "cpu")
-    row = np.setdiff1d(np.flatnonzero(np.abs(job.records[:, :2]).max(axis=1) < 0.1), expected.rows)[0]
+    row = 12_345
     for part, message in ("position", "did not move"), ("velocity", "momentum"):
         found = run.call()
         getattr(found, part)[row] += 0.01

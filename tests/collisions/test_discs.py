@@ -39,6 +39,7 @@ def test_sorted_discs_are_the_random_ones_in_the_order_of_their_cells():
         ("0.5 -0.25 1 2 0.125\n", 1),
         ("0.5 -0.25 1 2 0.125 3\n", 3),
         ("# x y vx vy r m\n0.5 -0.25 1 2 0.125 3\n", 3),
+        ("x,y,vx,vy,r,particle_mass\n# x, y, vx, vy, r in box units\n0.5,-0.25,1,2,0.125,3\n", 3),
         ("id,x,y,u,v,radius\n7,0.5,-0.25,1,2,0.125\n", 1),
         ("Mass [g];R;Y;X;v_y;v_x\r\n3;0,125;-0,25;0,5;2;1\r\n", 3),
     ],
@@ -46,6 +47,13 @@ def test_sorted_discs_are_the_random_ones_in_the_order_of_their_cells():
 def test_a_file_may_have_masses(tmp_path, text, mass):
     (tmp_path / "discs.txt").write_text(text)
     assert records(tmp_path / "discs.txt").tolist() == [[0.5, -0.25, 0.5, -0.25, 1, 2, 0.125, mass]]
+
+
+def test_no_mass_is_read_from_under_an_unknown_heading(tmp_path):
+    (tmp_path / "discs.txt").write_text("a,b,c,d,e,type\n0.5,-0.25,1,2,0.125,3\n")
+    for given in tmp_path / "discs.txt", pd.read_csv(tmp_path / "discs.txt"):
+        with pytest.raises(Refused):
+            records(given)
 
 
 def test_so_may_an_array(tmp_path):

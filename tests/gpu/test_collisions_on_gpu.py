@@ -8,10 +8,12 @@ from kernelsweep.device.arrays import to_host
 
 SANITISED = """
 import numpy as np, kernelsweep
-heap = np.c_[np.random.default_rng(0).random((300, 4)) / 100, np.full(300, 0.02)]
-for discs in "random", heap:
+rng, law = np.random.default_rng(0), {"steps": 2, "damping": 0, "shear": 0}
+heap = np.c_[rng.random((300, 4)) / 100, np.full(300, 0.02)]
+giant = np.c_[rng.uniform(-1, 1, (900, 4)), np.r_[0.5, np.full(899, 0.02)]]
+for discs in "random", heap, giant:
     for staging in "none", "padded":
-        kernelsweep.solve("collisions", discs=discs, size=999, steps=3, block_size=64, staging=staging)
+        kernelsweep.solve("collisions", discs=discs, size=999, block_size=64, staging=staging, **law)
 """
 
 

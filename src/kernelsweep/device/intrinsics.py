@@ -145,11 +145,17 @@ def is_cuda(context: Any) -> bool:
 
 @intrinsic
 def atomic_add(_: Any, pointer: Any, amount: Any) -> Any:
-    """Adds to the integer behind a pointer, on either back end, and gives what was there."""
+    """Adds to the integer or float64 behind a pointer, on either back end, and gives what was there."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         added = context.cast(builder, values[1], signature.args[1], pointer.dtype)
-        return builder.atomic_rmw("add", values[0], added, "monotonic")
+        if pointer.dtype != types.float64:
+            return builder.atomic_rmw("add", values[0], added, "monotonic")
+        if not is_cuda(context):
+            return builder.atomic_rmw("fadd", values[0], added, "monotonic")
+        declared = ir.FunctionType(added.type, [ir.IntType(64), added.type])
+        code = ir.InlineAsm(declared, "atom.add.f64 $0, [$1], $2;", "=d,l,d,~{memory}", side_effect=True)
+        return builder.call(code, [builder.ptrtoint(values[0], ir.IntType(64)), added])
 
     return pointer.dtype(pointer, amount), generate
 

@@ -86,9 +86,10 @@ def _fields(given: Any) -> list[Any]:
 
 
 def _has_room(given: Any, columns: Columns) -> bool:
-    named = columns.named([str(field) for field in _fields(given)])
+    if headings := [field for field in _fields(given) if isinstance(field, str)]:
+        return len(columns.named(headings)) == len(columns.patterns)
     first = given[:1] if isinstance(given, list | tuple) and given and np.ndim(given[0]) else given
-    return (len(named) or (np.shape(first) or (0,))[-1]) == len(columns.patterns)
+    return (np.shape(first) or (0,))[-1] == len(columns.patterns)
 
 
 def _floats(given: Any, columns: Columns, most_rows: int) -> np.ndarray:

@@ -44,12 +44,14 @@ def read_text(path: Path, columns: Columns, most_rows: int) -> tuple[np.ndarray,
 
 
 def has_room(path: Path, needed: Columns, widest: Columns) -> bool:
-    """Whether the heading names the `widest` columns; or with no heading, whether the first row has them."""
+    """Whether a heading names the `widest` columns; or the first row has them, with nothing above it."""
     _, head = next(_blocks(path), (1, []))
     if (start := first_row(head, needed)) is None:
         return False
     if headings := [line for line in head[:start] if names_all(line, needed)]:
-        return names_all(headings[-1], widest)
+        return any(names_all(line, widest) for line in headings)
+    if any(COMMENT.sub("", line).strip() for line in head[:start]):
+        return False  # Under unknown headings, the last column could be anything.
     return has_run(COMMENT.sub("", head[start]), len(widest.patterns))
 
 
