@@ -82,7 +82,7 @@ def jaxfmm_tree(position, p, leaf_size):
     from jaxfmm.uniform.block import far_setup, near_box_pairs
 
     n = len(position)
-    with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]):
+    with jax.enable_x64():
         built, _, depth, _ = build_fmm_tree_auto(position, N_max=leaf_size)
         code, _, level, count, is_leaf, order, _, extent, corner = built[:9]
         box = np.asarray(assign_particles(order, code, level, count, is_leaf, depth)[0])

@@ -54,10 +54,11 @@ def generate(
     records = _records(position, velocity, radius, _masses(radius, masses))
     if name == "random":
         return records
-    column, row = ((records[:, axis] + 1) // np.float32(2 * smallest * spread) for axis in (X, Y))
-    return records.take(
-        np.argsort(row.astype(np.int64) << 32 | column.astype(np.int64), kind="stable"), axis=0
-    )
+    # By rows of cells, and along x in each. One word holds all that and the index, which sorts fastest.
+    row = ((records[:, Y] + 1) / np.float32(2 * smallest * spread)).astype(np.uint64)
+    along = ((records[:, X] + 1) * (2**15 - 1)).astype(np.uint64)
+    words = np.sort((row << 16 | along) * MOST_DISCS + np.arange(size, dtype=np.uint64))
+    return records.take((words % MOST_DISCS).astype(np.intp), axis=0)
 
 
 def load(given: Any, masses: Masses) -> np.ndarray:
