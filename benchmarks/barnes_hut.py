@@ -21,7 +21,7 @@ from kernelsweep.device.arrays import to_host
 
 kernel = load_kernel("barnes_hut").module
 
-ERRORS = {"loose": (1e-3, 1e-2), "tight": (1e-4, 1.5e-3), "default": (1e-3, 1e-3)}  # Of force and torque.
+ERRORS = {"loose": (1e-3, 1e-2), "tight": (1e-4, 1.5e-3)}  # Of force and torque.
 # ESPResSo 4.2.2 at its best settings on an H200, in milliseconds. At 1e6 an H100 is within 2% of it.
 ESPRESSO = {
     ("random", 10**6): {"loose": 39.1, "tight": 163},
@@ -82,7 +82,7 @@ def gpu():
 def on_gpu():
     cases = [*ESPRESSO, ("random", 10**4), ("clustered", 10**6), ("chains", 10**6), ("clustered", 314_159)]
     for name, size in [*cases, ("random", 10**7), ("clustered", 10**7)]:
-        for level in ERRORS if size == 10**6 else ("loose", "tight"):
+        for level in ERRORS:
             before = gpu().held_bytes()
             run, line = ours(kernel.cuda, name, size, level)
             held, ms = (gpu().held_bytes() - before) / size, 1e3 * timing(gpu(), run.call)[0]

@@ -22,6 +22,7 @@ studies:
     grid:
       size: [1e3, 3e3, 6e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7]
       method: [tree, direct]
+      order: 4
     where: [method == tree or size <= 3e5]
     measure: {leaders: 0}
     report: {x: size, color: method}
@@ -30,7 +31,7 @@ studies:
     kernel: barnes_hut
     targets: [gpu]
     grid:  # One stage at a time. Each stage's own time is in the dataset, as stage_box and so on.
-      - &defaults {size: 1e6}
+      - &defaults {size: 1e6, order: 4}
       - {<<: *defaults, box_block_size: [32, 1024]}
       - {<<: *defaults, box_blocks_per_sm: [1, 4]}
       - {<<: *defaults, sort_block_size: [32, 1024]}

@@ -20,7 +20,7 @@ studies:
     kernel: barnes_hut
     targets: [gpu]
     grid:
-      - &defaults {size: 1e6}
+      - &defaults {size: 1e6, order: 4}
       - {<<: *defaults, order: [2, 3, 5, 6]}
       - {<<: *defaults, leaf_size: [8, 256]}
       - {<<: *defaults, depth_limit: 4}

@@ -21,6 +21,7 @@ _STEP, _LONGEST_JUMP = 1.1, 8  # Of the ladder of itolsq, which starts at the ro
 # The best reach on random dipoles at a force error of 1e-3, its power of that error, and the multiples tried.
 _REACH, _REACH_POWER, _REACHES = 3.6, -1 / 9, (1.0, 1.25, 0.75)
 _FINER, _FINE_ENOUGH = 3.0, 0.1  # The step to a finer itolsq, and the share of a bound that it may use up.
+_ROUNDED = 0.25  # If it uses up more in float32, it is taken in float64.
 
 
 class Trial(NamedTuple):
@@ -51,10 +52,14 @@ class Tuner:
         """The cheapest trial that passed, or else the one that came closest."""
         if not len(self._groups):  # No particle has a dipole.
             return Trial(self._guess, np.zeros(3), 0)
-        fine = self._refine(highest)
+        fine, variant = self._refine(highest), self._tree.variant
+        trials, cheapest = [fine], math.inf
+        if fine.excess > _ROUNDED and variant.precision == "float32":  # Its many terms round the worse.
+            self._tree.summarise(variant._replace(precision="float64"))
+            trials, fine = [], self._refine(highest)
+            self._tree.summarise(variant)
         if fine.excess > 1:
             return fine
-        trials, cheapest = [fine], math.inf
         rung, top = (round(math.log(rule.itolsq / ROUGH.itolsq, _STEP)) for rule in (self._guess, fine.rule))
         for factor in self._reaches:
             failed, passed = -1, top + 1

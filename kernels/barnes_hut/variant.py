@@ -12,7 +12,8 @@ Precision = Literal["float32", "float64"]
 
 TOLERANCE = 1e-3
 _FINEST_FLOAT32 = 1e-5
-_ORDERS = {2e-2: 3, 5e-4: 4, 1e-5: 5, 0.0: 6}  # The quickest order from each tolerance up.
+# The quickest order from each bound on the torque up. A force's error is about a fifth of the torque's.
+_ORDERS, _FORCE_SHARE = {2e-2: 3, 2e-3: 4, 1e-5: 5, 0.0: 6}, 0.2
 
 
 class Variant(NamedTuple):
@@ -43,7 +44,6 @@ class Request:
     precision: Precision | None = None
     epssq: float | None = None
     reach: float | None = None
-
     leaf_size: int = 32
     depth_limit: int = 48
 
@@ -64,7 +64,8 @@ class Request:
     def variants(self) -> list[Variant]:
         """Those to try, the quickest first."""
         finest = min(self.tolerance, self.torque_tolerance or 1)
-        order = self.order or next(order for least, order in _ORDERS.items() if finest >= least)
+        binding = min(self.tolerance / _FORCE_SHARE, self.torque_tolerance or self.tolerance)
+        order = self.order or next(order for least, order in _ORDERS.items() if binding >= least)
         precision = self.precision or ("float32" if finest >= _FINEST_FLOAT32 else "float64")
         last = Variant(self.order or _ORDERS[0], self.precision or "float64")
         return list(dict.fromkeys([Variant(order, precision), Variant(order, last.precision), last]))

@@ -47,6 +47,18 @@ def test_knees_stand_beside_the_cache_and_the_full_device():
     assert "peaks" not in text
 
 
+def test_a_value_that_overtakes_another_for_good_is_named():
+    def text(tree):
+        times = {"direct": lambda n: 1e-9 * n**2, "tree": tree}
+        return told(
+            [({"size": n, "way": way}, times[way](n), GPU) for n in (100, 1000, 3000, 9000) for way in times]
+        )
+
+    assert "way=tree overtakes way=direct between size=1000 and size=3000." in text(lambda n: 2e-6 * n)
+    assert "between size=100 and size=3000" in text(lambda n: 1e-6 * n)  # They tie at 1000.
+    assert "overtakes" not in text(lambda n: 1e-9 * n**2 * (2 if n in (100, 3000) else 0.5))
+
+
 def test_a_peak_of_throughput():
     text = told([stream(int(n), 1e-6 + 1e-11 * n * (3 if n > 5e6 else 1)) for n in SIZES])
     assert "Throughput peaks at size=2^22" in text

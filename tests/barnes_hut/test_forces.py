@@ -132,6 +132,11 @@ def test_the_torque_may_have_a_looser_bound(target):
     assert force < 1e-3 < torque < 1e-2
 
 
+def test_a_tolerance_near_the_rounding_of_float32_is_met_at_no_needless_cost(target):
+    found = solve(generated("random", 40_000), target, tolerance=1e-5, method="tree")
+    assert found.precision == "float32" and found.itolsq < 20 and found.torque_error < 1e-5
+
+
 def test_a_fine_tolerance_takes_float64(target):
     rows = generated("random", 12_000)
     found = solve(rows, target, tolerance=1e-7, method="tree")

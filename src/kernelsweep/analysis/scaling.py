@@ -53,6 +53,17 @@ class Curve:
             found |= {at for at, pair in ((after, (here, there)), (x, (there, here))) if lost(*pair)}
         return sorted(found)
 
+    def handover(self, axis: str) -> tuple[float, float] | None:
+        """If an axis's best value changes just once: the last clear win of one, and the other's first."""
+        clear = [
+            (x, contest.best[axis])
+            for x, contest in self.contests.items()
+            if len({row[axis] for row in contest.rows}) > 1
+            and all(row[axis] == contest.best[axis] for row in contest.ties)
+        ]
+        changes = [(x, after) for (x, one), (after, other) in pairwise(clear) if one != other]
+        return changes[0] if len(changes) == 1 else None
+
     def passes(self, contest: Contest) -> bool:
         return self.contests.get(contest.problem[self.axis]) is contest  # type: ignore[arg-type]
 

@@ -30,6 +30,8 @@ def parts(results: Results) -> Iterator[Part]:
             if len(curve.contests) > 2 or i + n == 0:
                 rank = Rank.DETAIL if i or len(curve.contests) == 2 else Rank.FURTHER if n else Rank.SCALING
                 yield Finding(_law(results, curve), rank, f"scaling{suffix}")
+        if leading and (sentence := _handovers(results, leading[0])):
+            yield Finding(sentence, Rank.DETAIL if n else Rank.FURTHER, f"scaling{suffix}")
         yield from race.break_evens(
             results, leading, f"scaling{suffix}", Rank.DETAIL if n else Rank.BREAK_EVEN
         )
@@ -73,6 +75,16 @@ def _law(results: Results, curve: Curve) -> str:
     if (knees or stray) and (lost := curve.dropouts(results.tuning_axes)):
         text += f". At {words.listed(map(words.value, lost))}, the variant that wins beside it does not count"
     return words.on(results, curve.first, text, curve.held)
+
+
+def _handovers(results: Results, curve: Curve) -> str:
+    sentences = []
+    for axis in results.varied_tuning:
+        if found := curve.handover(axis):
+            before, after = (words.settings(curve.contests[x].best, [axis]) for x in found)
+            last, first = (f"{curve.axis}={words.value(x)}" for x in found)
+            sentences.append(f"{after} overtakes {before} between {last} and {first}")
+    return words.on(results, curve.first, words.listed(sentences), curve.held) if sentences else ""
 
 
 def _knee(axis: str, knee: Knee) -> str:
