@@ -10,7 +10,7 @@ from numpy import float32 as f32
 from numpy import int32 as i32
 from numpy import uint32 as u32
 
-from kernelsweep.device.intrinsics import fma, lowest_bit, narrow
+from kernelsweep.device.intrinsics import either, fma, lowest_bit, narrow
 from kernelsweep.device.unrolling import inlined, pointer
 
 from .axes import Law
@@ -104,7 +104,7 @@ def copy_input(place: int, w: World) -> None:
 
 @inlined
 def _slot(k: Any, ends: Any, offsets: Any) -> Any:
-    return i32(narrow(k + (offsets[0] if k < ends[0] else offsets[1] if k < ends[1] else offsets[2])))
+    return i32(narrow(k + either(k < ends[0], offsets[0], either(k < ends[1], offsets[1], offsets[2]))))
 
 
 @inlined
@@ -125,7 +125,8 @@ def collide(own: Disc, itself: Any, cell: Any, by_cell: Any, w: World, sums: Any
             place = places[_slot(k, ends, offsets)]
             other = load(store, place)
             dx, dy = other.x - own.x, other.y - own.y
-            close = u32(close | bit) if (fma(dx, dx, dy * dy) < reach * reach) & (place != itself) else close
+            is_close = (fma(dx, dx, dy * dy) < reach * reach) & (place != itself)
+            close = either(is_close, u32(close | bit), close)
             bit, k = u32(bit + bit), i32(k + 1)
         while close:
             other = load(store, places[_slot(i32(base + lowest_bit(close)), ends, offsets)])

@@ -221,3 +221,16 @@ def lowest_bit(_: Any, word: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(1))
 
     return types.int32(types.uint32), generate
+
+
+@intrinsic
+def either(_: Any, condition: Any, this: Any, that: Any) -> Any:
+    """`this if condition else that`, which a CPU does not turn into a branch that it would guess wrongly."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        if not is_cuda(context):
+            chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return this(types.boolean, this, this), generate
