@@ -15,7 +15,7 @@ _SMALLEST_EDGE = 1e-200  # Of a lone particle's cube.
 def _turns() -> np.ndarray:
     """For 8 × orientation + octant: 8 × the orientation within that octant + its place along the curve.
 
-    An orientation is a corner of entry and an axis, as in Hamilton, Compact Hilbert Indices (2006).
+    An orientation is a corner of entry and an axis, as in Hamilton's construction.
     """
 
     def rotated(bits: int, by: int) -> int:

@@ -70,7 +70,7 @@ def completed(known: Callable[[Powers], Any]) -> Callable[[Powers], Any]:
 
 
 def derivatives_on_sphere(unit: Vector) -> Callable[[Powers], Any]:
-    """Of 1/r at a unit vector, by the recurrence of McMurchie and Davidson (J. Comput. Phys. 26, 218)."""
+    """Of 1/r at a unit vector, by the recurrence of McMurchie and Davidson."""
 
     @cache
     def auxiliary(powers: Powers, k: int) -> Any:

@@ -82,31 +82,19 @@ def _solve_tiles(start: int, end: int, given: Any, stride: int, pitch: int, shar
         tile = tile_at(item // shares % w.grid.tiles, item // shares // w.grid.tiles, w)
         first = item % shares * _ROOM
         if first < tile.owned:
-            words, starts = (
-                np.empty(tile.members * WORDS, np.float32),
-                np.zeros(cells_of_tile(w.grid.side), np.int32),
-            )
+            last = tile.owned if item % shares == shares - 1 else min(first + _ROOM, tile.owned)
+            words = np.empty(tile.members * WORDS, np.float32)
+            starts = np.zeros(cells_of_tile(w.grid.side), np.int32)
             cells, places = np.empty(tile.members, np.int32), np.empty(tile.members, np.int32)
-            _solve_tile(
-                tile,
-                range(first, tile.owned if item % shares == shares - 1 else min(first + _ROOM, tile.owned)),
-                words,
-                starts,
-                cells,
-                places,
-                w,
-            )
+            _solve_tile(tile, range(first, last), words, starts, cells, places, w)
 
 
 @compiled
 def _solve_tile(tile: Any, share: range, words: Any, starts: Any, cells: Any, places: Any, w: World) -> None:
     staged = Store(pointer(words, 0), WORDS, 1, False)
     for member in range(tile.members):
-        prefetch(
-            pointer(
-                w.source.words, w.source.stride * place_of(min(member + _AHEAD, tile.members - 1), tile, w)
-            )
-        )
+        ahead = place_of(min(member + _AHEAD, tile.members - 1), tile, w)
+        prefetch(pointer(w.source.words, w.source.stride * ahead))
         disc = fetch(place_of(member, tile, w), w)
         save(staged, member, disc)
         cells[member] = cell_in(tile.place, disc, w.grid)

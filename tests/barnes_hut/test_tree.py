@@ -63,12 +63,15 @@ def test_the_sort_keeps_the_input_order_within_a_cell(target):
 
 @pytest.mark.parametrize("name", ["outlier", "parked", "dense_in_sparse", "two_islands"])
 def test_empty_space_costs_little(target, name):
-    def pairs(rows):
-        return to_host(set_up(rows, target).call().tallies)[:, 0]
+    """At equal error: the work of all groups, and the pairs of the busiest."""
+
+    def work(rows):
+        tallies = to_host(set_up(rows, target, torque_tolerance=1e-2, order=4).call().tallies)
+        return (tallies @ part("tuner").costs(4)).mean(), tallies[:, 0].max()
 
     rng = np.random.default_rng(3)
-    even, uneven = pairs(jittered(rng, 30_000)), pairs(AWKWARD[name](rng, 30_000))
-    assert uneven.mean() < 1.5 * even.mean() and uneven.max() < 4 * even.max()
+    even, uneven = work(jittered(rng, 30_000)), work(AWKWARD[name](rng, 30_000))
+    assert uneven[0] < 1.5 * even[0] and uneven[1] < 4 * even[1]
 
 
 def test_every_run_gives_the_same_bits_in_the_same_memory(target):
