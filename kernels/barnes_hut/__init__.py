@@ -13,7 +13,7 @@ from .generators import Name, generate
 from .layout import DEEPEST, HIGHEST_ORDER
 from .result import Expected, Result
 from .system import MOST_PARTICLES, System, load
-from .variant import TOLERANCE, Launch, Method, Precision, Request
+from .variant import LEAF_SIZE, TOLERANCE, Launch, Method, Precision, Request
 
 if TYPE_CHECKING:
     import xarray
@@ -73,7 +73,7 @@ def cuda(
     reach: Reach = None,
     order: Order = None,
     precision: Arithmetic = None,
-    leaf_size: LeafSize = 32,
+    leaf_size: LeafSize = LEAF_SIZE,
     depth_limit: DepthLimit = DEEPEST,
     box_block_size: Block = 256,
     box_blocks_per_sm: Blocks = None,
@@ -110,7 +110,7 @@ def cpu(
     reach: Reach = None,
     order: Order = None,
     precision: Arithmetic = None,
-    leaf_size: LeafSize = 32,
+    leaf_size: LeafSize = LEAF_SIZE,
     depth_limit: DepthLimit = DEEPEST,
 ) -> Run:
     from .on_cpu import Cpu

@@ -3,10 +3,11 @@
 import numpy as np
 
 from kernelsweep.device.arrays import to_host
+from kernelsweep.interface import perform
 
 from .layout import Steps
 from .samples import Estimate, Lottery
-from .solvers import Solver, perform
+from .solvers import Solver
 
 _MARGIN = 0.97
 

@@ -1,7 +1,6 @@
 """From what the user asked for to a run: chooses the method and its settings, and confirms them."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from kernelsweep import Refused, Run
 from .judge import Judge
 from .layout import TALLIES, Rule, Steps
 from .result import Result, Settings
-from .solvers import Octree, Solver, perform
+from .solvers import Octree, Solver
 from .system import System
 from .tuner import ROUGH, Trial, Tuner
 from .variant import Request
@@ -39,12 +38,7 @@ def set_up(engine: "Cpu | Gpu", system: System, request: Request) -> Run:
         plan.stages[list(plan.stages)[-1]] += engine.add_energy(solver.outcomes, energy)
     tallies = engine.xp.zeros((1, TALLIES), np.int32) if plan.tallies is None else plan.tallies
     result = Result(solver.outcomes, energy, tallies, engine.xp.asarray(np.array(plan.settings, float)))
-
-    def run() -> Result:
-        perform(*plan.stages.values())
-        return result
-
-    return Run(run, stages={name: partial(perform, steps) for name, steps in plan.stages.items()})
+    return Run.in_stages(plan.stages, result)
 
 
 def _choose(solver: Solver, request: Request) -> Plan:

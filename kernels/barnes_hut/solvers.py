@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kernelsweep.device.arrays import to_host
+from kernelsweep.interface import perform
 
 from .curve import DIGIT_LEVELS, DIGITS
 from .interactions import moment_words
@@ -16,12 +17,6 @@ from .variant import Variant
 if TYPE_CHECKING:
     from .on_cpu import Cpu
     from .on_gpu import Gpu
-
-
-def perform(*stages: Steps) -> None:
-    for steps in stages:
-        for step in steps:
-            step()
 
 
 class Solver:

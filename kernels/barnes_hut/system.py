@@ -13,10 +13,8 @@ from .layout import Units
 
 MOST_PARTICLES = 200_000_000
 _LARGEST, _SMALLEST = 1e50, 1e-50
-_FAINTEST = {
-    "float32": 1e-18,
-    "float64": 1e-170,
-}  # The field at a distance whose fifth power nearly overflows.
+# The field at a distance whose fifth power nearly overflows.
+_FAINTEST = {"float32": 1e-18, "float64": 1e-170}
 # In spreads of the bulk. Particles beyond it join the outermost cells, and leave the bulk enough levels.
 _WINDOW = 2.0**36
 _HEADINGS = {axis: rf"((r|pos|position)[_. ]?)?{axis}" for axis in "xyz"}

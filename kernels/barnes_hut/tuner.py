@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelsweep.device.arrays import to_host
+from kernelsweep.interface import perform
 
 from .judge import Judge
 from .layout import Rule
-from .solvers import Octree, perform
+from .solvers import Octree
 
 ROUGH = Rule(1.2, 0.0, 2.0)
 _STEP, _LONGEST_JUMP = 1.1, 8  # Of the ladder of itolsq, which starts at the rough rule's.

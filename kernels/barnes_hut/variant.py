@@ -7,10 +7,12 @@ import numpy as np
 
 from kernelsweep import Refused
 
+from .layout import DEEPEST
+
 Method = Literal["auto", "tree", "direct"]
 Precision = Literal["float32", "float64"]
 
-TOLERANCE = 1e-3
+TOLERANCE, LEAF_SIZE = 1e-3, 32
 _FINEST_FLOAT32 = 1e-5
 # The quickest order from each bound on the torque up. A force's error is about a fifth of the torque's.
 _ORDERS, _FORCE_SHARE = {2e-2: 3, 2e-3: 4, 1e-5: 5, 0.0: 6}, 0.2
@@ -44,8 +46,8 @@ class Request:
     precision: Precision | None = None
     epssq: float | None = None
     reach: float | None = None
-    leaf_size: int = 32
-    depth_limit: int = 48
+    leaf_size: int = LEAF_SIZE
+    depth_limit: int = DEEPEST
 
     def __post_init__(self) -> None:
         if self.itolsq is not None and (self.tolerance != TOLERANCE or self.torque_tolerance):

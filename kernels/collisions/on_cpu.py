@@ -12,6 +12,7 @@ from numpy import int32 as i32
 from kernelsweep.device.intrinsics import prefetch
 from kernelsweep.device.threads import Threads
 from kernelsweep.device.unrolling import inlined, pointer
+from kernelsweep.interface import perform
 
 from .axes import Layout, Passes
 from .giants import find_giants, meet_giants
@@ -140,7 +141,6 @@ class Cpu:
     def repeated(self, passes: Passes, times: int) -> Callable[[], None]:
         def run() -> None:
             for _ in range(times):
-                for each in passes:
-                    each()
+                perform(passes)
 
         return run

@@ -8,6 +8,7 @@ import numpy as np
 
 from kernelsweep import Refused, Run
 from kernelsweep.device.arrays import to_host
+from kernelsweep.interface import perform
 
 from .axes import COMPARED_STEPS, Job, Passes, Variant
 from .grid import COPIES
@@ -19,11 +20,6 @@ from .tiling import tiling
 if TYPE_CHECKING:
     from .on_cpu import Cpu
     from .on_gpu import Gpu
-
-
-def _perform(passes: Passes) -> None:
-    for each in passes:
-        each()
 
 
 class _Simulation:
@@ -91,13 +87,6 @@ def set_up(engine: "Cpu | Gpu", job: Job, variant: Variant) -> Run:
     simulation = _Simulation(engine, job, variant)
     stages, result = simulation.stages(job.steps), simulation.result(job.steps)
     if job.steps > COMPARED_STEPS:
-        for passes in simulation.stages(COMPARED_STEPS).values():
-            _perform(passes)
+        perform(*simulation.stages(COMPARED_STEPS).values())
         result = result._replace(early=tuple(map(np.array, to_host(simulation.result(COMPARED_STEPS)[:2]))))
-
-    def run() -> Result:
-        for passes in stages.values():
-            _perform(passes)
-        return result
-
-    return Run(run, stages={name: partial(_perform, passes) for name, passes in stages.items()})
+    return Run.in_stages(stages, result)

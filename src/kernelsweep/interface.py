@@ -1,7 +1,8 @@
 """What a kernel hands back to kernelsweep. docs/kernels.md describes the functions that return these."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from kernelsweep.errors import KernelsweepError
@@ -44,6 +45,24 @@ class Run:
     def __post_init__(self) -> None:
         for name in self.stages:
             check_label(name)
+
+    @classmethod
+    def in_stages(cls, stages: Mapping[str, Sequence[Callable[[], object]]], result: Any) -> "Run":
+        """A call that makes each stage's steps in turn, and gives the `result` that they write."""
+        steps = [step for stage in stages.values() for step in stage]
+
+        def call() -> Any:
+            perform(steps)
+            return result
+
+        return cls(call, stages={name: partial(perform, stage) for name, stage in stages.items()})
+
+
+def perform(*stages: Iterable[Callable[[], object]]) -> None:
+    """Makes the steps of these stages in turn."""
+    for steps in stages:
+        for step in steps:
+            step()
 
 
 def check_label(name: object) -> None:
