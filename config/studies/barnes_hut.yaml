@@ -12,7 +12,6 @@ studies:
       size: 1e6
       particles: [random, aligned]
       tolerance: [1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7]
-    max_error: 1e-3
     measure: {leaders: 0}
     report: {x: tolerance, color: particles, focus: {particles: random}}
 
