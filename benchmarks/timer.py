@@ -59,6 +59,16 @@ def allocating(call):
     return lambda: (cupy.empty(1), call())
 
 
+def elsewhere(call, stream):
+    """The same kernel on a stream of its own, which nothing waits for."""
+
+    def run():
+        with stream:
+            call()
+
+    return run
+
+
 def main():
     gpu = Gpu()
     cases = [(name, call, cold) for name, call in subjects() for cold in (True, False)]
@@ -66,9 +76,11 @@ def main():
     ours = []
     for _, call, cold in cases:  # Cold, a single launch is timed by events anyway.
         ours.append([timing(gpu, form, cold) for form in ([call] if cold else [call, allocating(call)])])
+    own = cupy.cuda.Stream(non_blocking=True)
+    others = [timing(gpu, elsewhere(call, own), cold) for _, call, cold in cases]
     print(f"{gpu.name}: microseconds. The limit is 2% or 0.2 µs.")
     misses = 0
-    for (name, call, cold), readings in zip(cases, ours, strict=True):
+    for (name, call, cold), readings, other in zip(cases, ours, others, strict=True):
         truth = cupti_seconds(gpu, call, cold)
         line = f"{name:<18} {'cold' if cold else 'warm'}  CUPTI {truth * 1e6:8.2f}"
         for seconds, timer in readings:
@@ -76,7 +88,7 @@ def main():
             misses += not within
             line += f"  {timer} {(seconds - truth) * 1e6:+6.2f} ({seconds / truth - 1:+6.1%})"
             line += " " if within else "!"
-        print(line)
+        print(f"{line:<100}  own stream: {other[1]} {(other[0] - truth) * 1e6:+6.2f}")
     print(f"{misses} of {sum(map(len, ours))} readings are outside the limit")
 
 

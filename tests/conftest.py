@@ -2,7 +2,7 @@ import pytest
 from helpers import Project
 from hypothesis import settings
 
-from kernelsweep.device import program
+from kernelsweep.device import cubin
 from kernelsweep.device.nvml import has_gpu
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -21,7 +21,7 @@ def own_cache(tmp_path_factory, worker_id):
     folder = (base if worker_id == "master" else base.parent) / "cache"  # Parallel workers share it.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder))
-        patch.setattr(program.cache, "folder", folder / "cubins")
+        patch.setattr(cubin.cache, "folder", folder / "cubins")
         yield
 
 

@@ -7,16 +7,33 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.interface import Refused, Run, Work, Wrong
 
 if TYPE_CHECKING:
+    from kernelsweep.device.cuda_program import CudaProgram
     from kernelsweep.device.program import Program
     from kernelsweep.measure.answer import solve
     from kernelsweep.measure.tuned import best
     from kernelsweep.store.cube import cube, open
+    from kernelsweep.study.source import SNAKEFILE
 
-__all__ = ["KernelsweepError", "Program", "Refused", "Run", "Work", "Wrong", "best", "cube", "open", "solve"]
+__all__ = [
+    "SNAKEFILE",
+    "CudaProgram",
+    "KernelsweepError",
+    "Program",
+    "Refused",
+    "Run",
+    "Work",
+    "Wrong",
+    "best",
+    "cube",
+    "open",
+    "solve",
+]
 
 # Imported at first use, so that the command and each job's Snakefile start quickly.
 _HOMES = {
     "Program": "device.program",
+    "CudaProgram": "device.cuda_program",
+    "SNAKEFILE": "study.source",
     "solve": "measure.answer",
     "best": "measure.tuned",
     "cube": "store.cube",

@@ -8,6 +8,10 @@ class KernelsweepError(Exception):
     """A mistake in a config, a command line, a kernel's declarations or the environment."""
 
 
+class CompileError(Exception):
+    """A compiler's log. The points that need the program are `failed`, with this message."""
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     """The message for a name that is not among `known`, with the nearest one that is."""
     by_folded = {str(option).casefold(): str(option) for option in known}

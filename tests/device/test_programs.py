@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kernelsweep import Program
-from kernelsweep.device import program
+from kernelsweep.device import cubin
 
 FACTOR = 2
 
@@ -32,7 +32,7 @@ def test_a_key_follows_all_that_is_compiled_in(monkeypatch):
     ]
     monkeypatch.setitem(globals(), "FACTOR", 3)
     keys.append(key(scaling(1)))
-    monkeypatch.setattr(program.cache, "source", "edited")
+    monkeypatch.setattr(cubin.cache, "source", "edited")
     keys.append(key(scaling(1)))
     assert len(set(keys)) == len(keys)
 

@@ -45,6 +45,12 @@ def cuda(host, habit: str = "cupy"):
         with own:
             multiply()
 
+    def beside():
+        """Only some of the work is on the current stream, and that part alone gives the result."""
+        with own:
+            cupy.multiply(x, np.float32(2), out=between)
+        multiply()
+
     if habit in ("drifts", "stateful", "reset"):
         out[:] = x
         reset = (lambda: cupy.copyto(out, x)) if habit == "reset" else None
@@ -58,6 +64,7 @@ def cuda(host, habit: str = "cupy"):
         "mixed": lambda: (double[blocks, 256](x, between), cupy.copyto(out, between)),
         "synchronises": lambda: (multiply(), cupy.cuda.Device().synchronize()),
         "own_stream": on_own_stream,
+        "beside": beside,
         "writes_nothing": lambda: None,
         "huge_block": lambda: double[1, 2048](x, out),
         "huge_array": lambda: cupy.empty(2**42, "uint8"),

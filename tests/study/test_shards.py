@@ -4,7 +4,9 @@ from synthetic import record
 
 from kernelsweep.store.index import summarise
 from kernelsweep.study.plan import pending
-from kernelsweep.study.shards import SHARD_POINTS, Point, allocate, pack
+from kernelsweep.study.shards import Point, allocate, pack
+
+SHARD_POINTS = 256
 
 
 def point(name="a", problem=0, **tuning):
@@ -14,7 +16,7 @@ def point(name="a", problem=0, **tuning):
 @given(st.lists(st.integers(1, 700), max_size=8))
 def test_packing_loses_nothing_and_splits_only_what_cannot_fit(sizes):
     points = [point(f"{p}.{v}", p) for v in range(700) for p, size in enumerate(sizes) if v < size]
-    shards = list(pack(points))
+    shards = list(pack(points, SHARD_POINTS))
     assert sorted(p.id for shard in shards for p in shard) == sorted(p.id for p in points)
     assert all(0 < len(shard) <= SHARD_POINTS for shard in shards)
     for problem, size in enumerate(sizes):

@@ -1,5 +1,6 @@
 """A kernel's result: an array or a number, or tuples, lists and dicts of them, on the host or a device."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -9,8 +10,29 @@ import numpy as np
 POISON = 0xFF
 
 
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
 def on_device(value: Any) -> bool:
-    return hasattr(value, "__cuda_array_interface__")
+    return bool(value.is_cuda) if _is_tensor(value) else hasattr(value, "__cuda_array_interface__")
+
+
+def type_name(value: Any) -> str:
+    """As in `float32`, whichever library's array this is."""
+    if _is_tensor(value):
+        return str(value.dtype).removeprefix("torch.")
+    return str((value.dtype if on_device(value) else np.asarray(value).dtype).name)
+
+
+def as_cupy(value: Any) -> Any:
+    """A view of a device array. That of a bfloat16 tensor holds its bits."""
+    import cupy
+
+    if _is_tensor(value):
+        value = value.detach()
+        value = value.view(sys.modules["torch"].int16) if type_name(value) == "bfloat16" else value
+    return cupy.asarray(value)
 
 
 def map_leaves(function: Callable[[Any], Any], result: Any) -> Any:
@@ -35,11 +57,13 @@ def to_host(result: Any) -> Any:
 
 
 def _fetch(value: Any) -> Any:
+    if _is_tensor(value):  # NumPy has no bfloat16.
+        value = value.detach().float() if type_name(value) == "bfloat16" else value.detach()
     if not on_device(value):
         return value
     import cupy
 
-    return cupy.asnumpy(cupy.asarray(value), order="A")
+    return cupy.asnumpy(as_cupy(value), order="A")
 
 
 def poison_host(result: Any) -> None:

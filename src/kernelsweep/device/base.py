@@ -2,12 +2,12 @@
 
 import platform
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-_LIBRARIES = ("kernelsweep", "numpy", "numba", "numba-cuda", "cupy-cuda12x", "cupy-cuda13x")
+_LIBRARIES = ("kernelsweep", "numpy", "numba", "numba-cuda", "cupy-cuda12x", "cupy-cuda13x", "torch")
 
 
 @dataclass
@@ -41,6 +41,13 @@ class Device(ABC):
     def scrub(self, result: Any) -> None:
         """Overwrites a finished point's result, which the next point could otherwise pass off as its own."""
 
+    def remember(self, result: Any) -> None:  # noqa: B027
+        """Keeps a copy of a result that is cheaper to compare with than to check again, or else none."""
+
+    def recognises(self, result: Any) -> bool:
+        """Whether a result is the remembered one, bit for bit."""
+        return False
+
     def release_memory(self) -> None:  # noqa: B027
         """Overwrites and frees what a finished point allocated."""
 
@@ -60,10 +67,14 @@ class Device(ABC):
 
     def facts(self) -> dict[str, Any]:
         """What is recorded with every point."""
-        versions = [f"python {platform.python_version()}"]
-        for library in _LIBRARIES:
-            try:
-                versions.append(f"{library} {version(library)}")
-            except PackageNotFoundError:
-                continue
-        return {"device": self.name, "cache_bytes": self.cache_bytes, "versions": ", ".join(versions)}
+        used = ", ".join([f"python {platform.python_version()}", *versions(*_LIBRARIES)])
+        return {"device": self.name, "cache_bytes": self.cache_bytes, "versions": used}
+
+
+def versions(*packages: str) -> list[str]:
+    """Of those that are installed."""
+    found = []
+    for package in packages:
+        with suppress(PackageNotFoundError):
+            found.append(f"{package} {version(package)}")
+    return found

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import distributions
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
-_TOOLCHAIN = re.compile(r"numba|llvmlite|cuda.core|nvidia.(nvvm|nvjitlink|cuda.nvcc)")
+from kernelsweep.device.base import versions
+
+_TOOLCHAIN = ("numba", "numba-cuda", "llvmlite", "cuda-core", "nvidia-nvvm", "nvidia-nvjitlink")
+_TOOLCHAIN_12 = ("nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12")
 
 
 @dataclass(frozen=True)
@@ -20,15 +22,16 @@ class Resources:
     local_bytes: int
     spill_bytes: int
     shared_bytes: int
+    parameters: list[str] = field(default_factory=list)  # Of a CUDA C kernel, as NumPy names their types.
 
 
 @cache
 def toolchain() -> list[str]:
     """The versions that decide what the compiler makes."""
-    found = ((package.name, package) for package in distributions())
-    return sorted({f"{name} {package.version}" for name, package in found if _TOOLCHAIN.match(name or "")})
+    return versions(*_TOOLCHAIN, *_TOOLCHAIN_12)
 
 
+@cache
 def argument_types(signature: str) -> tuple[Any, ...]:
     from numba.core.sigutils import normalize_signature
 

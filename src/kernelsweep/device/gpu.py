@@ -1,6 +1,7 @@
 """The job's GPU, as a device. Importing this needs the CUDA packages."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,11 +16,12 @@ from cupy.cuda import runtime
 from numba.cuda.dispatcher import _Kernel
 
 from kernelsweep.device import probes
-from kernelsweep.device.arrays import POISON, leaves, on_device, poison_host, poison_value
+from kernelsweep.device.arrays import POISON, as_cupy, leaves, on_device, poison_host, poison_value
 from kernelsweep.device.base import Activity, Device
 from kernelsweep.device.compile_time import compiling, counting_compilation
 from kernelsweep.device.nvml import Monitor
 from kernelsweep.device.streams import Event
+from kernelsweep.device.witness import Witness
 from kernelsweep.interface import Refused
 
 _OUT_OF_MEMORY = 2  # The code in both the driver and the runtime.
@@ -27,19 +29,22 @@ _CEILING_BYTES = 2**32
 
 
 class Gpu(Device):
-    def __init__(self) -> None:
+    def __init__(self, context_seconds: float = 0) -> None:
+        """`context_seconds` is what the context took, if it has been created already."""
         start = time.perf_counter()
         runtime.free(0)  # Creates the context.
-        self.context_seconds = time.perf_counter() - start
+        self.context_seconds = context_seconds + time.perf_counter() - start
         self._device = cupy.cuda.Device()
         self.name = runtime.getDeviceProperties(self._device.id)["name"].decode()
         self.arch = f"sm_{self._device.compute_capability}"
-        self.cache_bytes = self._device.attributes["L2CacheSize"]
+        self._attributes = self._device.attributes
+        self.cache_bytes = self._attributes["L2CacheSize"]
         self._monitor = Monitor(self._device.pci_bus_id)
         self._sink = cupy.empty(1, "float32")
         self._sizes: dict[int, int] = {}
         self._allocator = cupy.cuda.PythonFunctionAllocator(self._malloc, self._free)
         self._pool = cupy.cuda.MemoryPool(self._allocator.malloc)
+        self._witness = Witness(self._allocator.malloc)
         self.allocations = 0
         cupy.cuda.set_allocator(self._allocate)
 
@@ -58,14 +63,29 @@ class Gpu(Device):
 
     def release_memory(self) -> None:
         self._pool.free_all_blocks()
+        if torch := _torch():
+            for segment in torch.memory_snapshot():
+                address = segment["address"]
+                for block in segment["blocks"]:
+                    if block["state"] == "inactive":
+                        runtime.memset(address, POISON, block["size"])
+                    address += block["size"]
+            self.synchronize()
+            torch.empty_cache()
 
     def held_bytes(self) -> int:
-        return int(self._pool.used_bytes())
+        return int(self._pool.used_bytes() + (torch.memory_allocated() if (torch := _torch()) else 0))
+
+    def remember(self, result: Any) -> None:
+        self._witness.remember(result)
+
+    def recognises(self, result: Any) -> bool:
+        return self._witness.recognises(result)
 
     def scrub(self, result: Any) -> None:
         poison_host(result)
         for array in device_arrays(result):
-            array.fill(poison_value(array.dtype))
+            poison(array)
 
     def synchronize(self) -> None:
         runtime.deviceSynchronize()
@@ -122,7 +142,7 @@ class Gpu(Device):
         """Also notes the resources of plain `numba.cuda.jit` kernels, and why one cannot launch."""
         activity = Activity()
         launch = _Kernel.launch
-        most_threads = self._device.attributes["MaxThreadsPerMultiProcessor"]
+        most_threads = self._attributes["MaxThreadsPerMultiProcessor"]
 
         def watched(kernel: Any, args: Any, grid: Any, block: Any, stream: Any = 0, shared: int = 0) -> None:
             with compiling():
@@ -143,7 +163,7 @@ class Gpu(Device):
                 "local_bytes": limits.local,
                 "shared_bytes": limits.shared + shared,
             }
-            waves = math.prod(grid) / (max(blocks, 1) * self._device.attributes["MultiProcessorCount"])
+            waves = math.prod(grid) / (max(blocks, 1) * self._attributes["MultiProcessorCount"])
             activity.launches.append(
                 used | {"occupancy": blocks * threads / most_threads, "launch_waves": waves}
             )
@@ -153,13 +173,29 @@ class Gpu(Device):
 
 
 def device_arrays(result: Any) -> list[Any]:
-    return [cupy.asarray(leaf) for leaf in leaves(result) if on_device(leaf)]
+    return [as_cupy(leaf) for leaf in leaves(result) if on_device(leaf)]
+
+
+def poison(array: Any) -> None:
+    if array.flags.forc:  # This needs no kernel, which CuPy would have to compile.
+        array.data.memset_async(POISON, array.nbytes)
+    else:
+        array.fill(poison_value(array.dtype))
+
+
+def _torch() -> Any:
+    """`torch.cuda`, once a kernel has used it. It has a memory pool of its own."""
+    torch = sys.modules.get("torch")
+    return torch.cuda if torch and torch.cuda.is_initialized() else None
 
 
 def _fill_with_noise(values: Any) -> None:
     """Zeros can move faster than real data."""
-    noise = cupy.asarray(np.random.default_rng(0).random(2**20, dtype="float32"))
-    values.reshape(-1, noise.size)[:] = noise
+    filled = 2**20
+    values[:filled].set(np.random.default_rng(0).random(filled, dtype="float32"))
+    while filled < values.size:
+        cupy.copyto(values[filled : 2 * filled], values[:filled])
+        filled *= 2
 
 
 def _fastest(launch: Callable[[], None], repeats: int = 8) -> float:

@@ -32,6 +32,17 @@ def gpu_names() -> set[str]:
     return names
 
 
+def sole_arch() -> str | None:
+    """The architecture of this machine's cards, if they have only one."""
+    with suppress(pynvml.NVMLError):
+        handles = map(
+            pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount() if has_gpu() else 0)
+        )
+        found = {"sm_{}{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(each)) for each in handles}
+        return found.pop() if len(found) == 1 else None
+    return None
+
+
 class Monitor:
     """One card's clocks. Whatever a card or its permissions do not give is left out."""
 

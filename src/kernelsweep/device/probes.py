@@ -39,6 +39,12 @@ def _copy(values: Any, out: Any) -> None:
     store_vector(out, i, load_vector(values, i))
 
 
+def _compare(ours: Any, theirs: Any, differs: Any) -> None:
+    i = cuda.grid(1)
+    if i < ours.size and ours[i] != theirs[i]:
+        differs[0] = 1
+
+
 def _multiply_add(precision: str) -> Program:
     real = np.dtype(precision).type
 
@@ -62,5 +68,6 @@ def _multiply_add(precision: str) -> Program:
 WAIT = Program(_wait, "int64")
 READ = Program(_read, "float32[::1], float32[::1]", launch_bounds=BLOCK)
 COPY = Program(_copy, "float32[::1], float32[::1]", launch_bounds=BLOCK)
+COMPARE = Program(_compare, "uint32[::1], uint32[::1], uint32[::1]", auxiliary=True)
 MULTIPLY_ADD = {precision: _multiply_add(precision) for precision in ("float32", "float64")}
-ALL = [WAIT, READ, COPY, *MULTIPLY_ADD.values()]
+ALL = [WAIT, READ, COPY, COMPARE, *MULTIPLY_ADD.values()]

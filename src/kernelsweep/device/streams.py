@@ -9,6 +9,7 @@ import cupy
 from cuda.bindings import driver
 
 _GRAPH_LAUNCHES = 32
+_FIRST_WITH_CONTEXT_EVENTS = 12050
 
 
 class CaptureError(Exception):
@@ -26,9 +27,13 @@ def _is_capturing() -> bool:
     return bool(stream.ptr and stream.is_capturing())
 
 
+def sees_all_streams() -> bool:
+    return bool(cupy.cuda.runtime.driverGetVersion() >= _FIRST_WITH_CONTEXT_EVENTS)
+
+
 class Event:
-    def __init__(self) -> None:
-        self._event = cupy.cuda.Event()
+    def __init__(self, timing: bool = True) -> None:
+        self._event = cupy.cuda.Event(disable_timing=not timing)
 
     def record(self) -> None:
         stream = cupy.cuda.get_current_stream()
@@ -38,6 +43,15 @@ class Event:
             _checked(driver.cuEventRecordWithFlags(self._event.ptr, stream.ptr, external))
         else:
             self._event.record(stream)
+
+    def hold_all_streams(self) -> None:
+        """Whatever is launched from now on waits for this event, on any stream."""
+        _checked(driver.cuCtxWaitEvent(cupy.cuda.driver.ctxGetCurrent(), self._event.ptr))
+
+    def join_all_streams(self) -> None:
+        """The current stream waits for what has been launched on any other."""
+        _checked(driver.cuCtxRecordEvent(cupy.cuda.driver.ctxGetCurrent(), self._event.ptr))
+        cupy.cuda.get_current_stream().wait_event(self._event)
 
     @property
     def done(self) -> bool:

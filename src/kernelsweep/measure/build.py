@@ -1,95 +1,83 @@
-"""Compiles a shard's declared programs, in parallel, into the cubin cache. Needs no GPU."""
+"""Compiles points' declared programs, in parallel, into the cubin cache. Needs no GPU."""
 
 import multiprocessing
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
-from kernelsweep.device import program
-from kernelsweep.device.program import Program
+from kernelsweep.device.cubin import Cubin
 from kernelsweep.interface import Refused
-from kernelsweep.measure.loading import load_kernel
-from kernelsweep.study.folders import Folders
-from kernelsweep.study.kernel import Kernel, explain
+from kernelsweep.measure.loading import cache_beside_results, load_kernel
+from kernelsweep.measure.serving import die_with_parent
+from kernelsweep.study.kernel import explain
 from kernelsweep.study.shards import Point, Shard
 
-# The n-th program of a point, or of kernelsweep's own probes where there is no point.
-Request = tuple[Point | None, int]
-
-_PROGRAMS_A_PROCESS = 3  # Starting a process costs about as much as compiling this many.
-
-_shard: Shard
+_programs: dict[str, Cubin] = {}  # By key. The compiling processes inherit them.
 
 
-def load(shard: Shard) -> Kernel:
-    """The shard's kernel, with its programs cached beside the results."""
-    program.cache.folder = Folders(shard.root).cubins.resolve()
-    return load_kernel(shard.snapshot, shard.origin)
-
-
-def _programs(shard: Shard, kernel: Kernel, point: Point | None) -> list[Program]:
-    if point is None:
-        from kernelsweep.device import probes
-
-        return probes.ALL
-    if not kernel.has("programs"):
-        return []
-    return list(kernel.call("programs", axes=kernel.arguments("cuda", point.axes, shard.base)))
-
-
-def build(shard: Shard, arch: str, cores: int) -> list[dict[str, Any]]:
+def build(shard: Shard, points: list[Point], arch: str, cores: int) -> list[dict[str, Any]]:
     """Gives a row for each distinct program of the kernel: its resources, or why it has none.
 
     A program that does not compile stops nothing here. The points that need it fail when measured.
+    This forks, so it is for a process without a CUDA context.
     """
-    kernel = load(shard)
-    distinct: dict[str, tuple[Request, Program]] = {}
-    users: dict[str, list[Point]] = {}
-    rows = []
-    for point in (None, *shard.points):
-        try:
-            for i, each in enumerate(_programs(shard, kernel, point)):
-                distinct.setdefault(each.key, ((point, i), each))
-                if point and not each.auxiliary:
-                    users.setdefault(each.key, []).append(point)
-        except Exception as error:
-            if point is None:
-                raise
-            message = (
-                str(error) if isinstance(error, Refused) else explain(error, shard.snapshot, shard.origin)
-            )
-            rows.append({"program": "", "axes": point.axes, "message": message})
+    cache_beside_results(shard)
+    _programs.clear()
+    users, rows = _declare(shard, points) if shard.has_programs else ({}, [])
+    with _compiling(shard, list(_programs.values()), arch, cores) as messages:
+        from kernelsweep.device import probes  # Imports numba, while CUDA C compiles already.
 
-    missing = {key: request for key, (request, each) in distinct.items() if not each.is_compiled(arch)}
-    messages = dict.fromkeys(missing, "the compiler crashed")
-    if missing:
-        processes = max(1, min(cores, len(missing) // _PROGRAMS_A_PROCESS))
-        context = multiprocessing.get_context("spawn")  # A CUDA context does not survive a fork.
-        with ProcessPoolExecutor(processes, context, _start, (shard,)) as pool:
-            futures = {key: pool.submit(_compile, request, arch) for key, request in missing.items()}
-            for key, future in futures.items():
-                with suppress(BrokenProcessPool):
-                    messages[key] = future.result()
-
-    for key, points in users.items():
-        each, first = distinct[key][1], points[0].axes
-        shared = {name: value for name, value in first.items() if all(p.axes[name] == value for p in points)}
+        with _compiling(shard, probes.ALL, arch, cores):
+            pass
+    for key, using in users.items():
+        each, first = _programs[key], using[0].axes
+        shared = {name: value for name, value in first.items() if all(p.axes[name] == value for p in using)}
         outcome = asdict(each.compile(arch)) if each.is_compiled(arch) else {"message": messages[key]}
         rows.append({"program": each.name, "axes": shared} | outcome)
     return rows
 
 
-def _start(shard: Shard) -> None:
-    global _shard
-    _shard = shard
+def _declare(shard: Shard, points: list[Point]) -> tuple[dict[str, list[Point]], list[dict[str, Any]]]:
+    """The points that use each program, and a row for each point whose programs cannot be made."""
+    kernel = load_kernel(shard.snapshot, shard.origin)
+    users: dict[str, list[Point]] = {}
+    rows = []
+    for point in points:
+        try:
+            declared = kernel.call("programs", axes=kernel.arguments("cuda", point.axes, shard.base))
+            for each in [declared] if isinstance(declared, Cubin) else declared:
+                _programs.setdefault(each.key, each)
+                if not each.auxiliary:
+                    users.setdefault(each.key, []).append(point)
+        except Exception as error:
+            message = (
+                str(error) if isinstance(error, Refused) else explain(error, shard.snapshot, shard.origin)
+            )
+            rows.append({"program": "", "axes": point.axes, "message": message})
+    return users, rows
 
 
-def _compile(request: Request, arch: str) -> str:
-    point, index = request
+@contextmanager
+def _compiling(shard: Shard, programs: Sequence[Cubin], arch: str, cores: int) -> Iterator[dict[str, str]]:
+    """Compiles while the block runs. After it, the dict says why a program is still missing."""
+    missing = {each.key: each for each in programs if not each.is_compiled(arch)}
+    _programs.update(missing)
+    messages = dict.fromkeys(missing, "the compiler crashed")
+    processes = max(1, min(cores, len(missing)))
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), die_with_parent) as pool:
+        futures = {key: pool.submit(_compile, key, arch, shard.snapshot, shard.origin) for key in missing}
+        yield messages
+        for key, future in futures.items():
+            with suppress(BrokenProcessPool):
+                messages[key] = future.result()
+
+
+def _compile(key: str, arch: str, *paths: Any) -> str:
     try:
-        _programs(_shard, load(_shard), point)[index].compile(arch)
+        _programs[key].compile(arch)
     except Exception as error:
-        return explain(error, _shard.snapshot, _shard.origin)
-    return "the program is not the same each time `programs` is called"
+        return explain(error, *paths)
+    return ""

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from kernelsweep.device.arrays import leaves
+from kernelsweep.device.arrays import leaves, type_name
 from kernelsweep.interface import Wrong
 
-# By the bytes of the result's floating-point type. Integers must be equal.
-LIMITS = {2: 1e-2, 4: 1e-4, 8: 1e-9}
-_CHUNK = 2**16
+# Integers must be equal.
+LIMITS = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "complex64": 1e-4}
+LIMITS |= dict.fromkeys(("float64", "float128", "complex128", "complex256"), 1e-9)
+_CHUNK = 2**15
 
 
 def pairs(result: Any, expected: Any, name: str = "the result") -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -42,22 +43,22 @@ def distance(result: Any, expected: Any) -> float:
 
 def default_limit(result: Any, expected: Any) -> float:
     """Suits the least precise type on either side: a float32 reference cannot vouch for more."""
-    types = [np.asarray(leaf).dtype for leaf in leaves([result, expected])]
-    sizes = [min(np.finfo(each).bits // 8, 8) for each in types if each.kind in "fc"]
-    return LIMITS[min(sizes)] if sizes else 0.0
+    return max((LIMITS.get(type_name(leaf), 0.0) for leaf in leaves([result, expected])), default=0.0)
 
 
 def _distance(result: np.ndarray, expected: np.ndarray) -> float:
     result, expected = result.reshape(-1), expected.reshape(-1)
     wide = np.result_type(result, expected, np.float64)
+    whole = result.dtype.kind in "iu" and expected.dtype.kind in "iu"
     worst, scale = 0.0, 0.0
     for start in range(0, result.size, _CHUNK):  # In pieces that stay in the cache.
         ours, theirs = result[start : start + _CHUNK], expected[start : start + _CHUNK]
+        sizes = np.abs(theirs if theirs.dtype.kind == "f" else theirs.astype(wide))
+        finite = np.isfinite(largest := sizes.max())
+        scale = max(scale, float(largest if finite else sizes.max(where=np.isfinite(sizes), initial=0)))
         differs = ours != theirs  # Equal infinities agree, and integers are compared exactly.
         if differs.any():
-            gap = np.abs(ours[differs].astype(wide) - theirs[differs]).max()
-            whole = ours.dtype.kind in "iu" and theirs.dtype.kind in "iu"
+            some = slice(None) if finite else differs
+            gap = np.abs(np.subtract(ours[some], theirs[some], dtype=wide)).max()
             worst = np.max([worst, gap, whole])  # Above 2^53, a gap of one rounds away.
-        sizes = np.abs(theirs.astype(wide))
-        scale = max(scale, sizes.max(where=np.isfinite(sizes), initial=0))
     return float(worst / (scale or 1))

@@ -33,10 +33,15 @@ def open_device(backend: str, threads: int, threads_are_an_axis: bool) -> Device
         from kernelsweep.device.cpu import Cpu
 
         return Cpu(threads, threads_are_an_axis)
+    require_cuda_packages("cupy", "numba_cuda")
+    from kernelsweep.device import context
+
+    creating = context.start()
+    importlib.import_module("numba.cuda")
     require_gpu()
     from kernelsweep.device.gpu import Gpu
 
-    return Gpu()
+    return Gpu(creating.result())
 
 
 def ceilings(device: Device, folder: Path) -> dict[str, float]:

@@ -1,23 +1,27 @@
 """Device time of a call: from a graph where that is safe, else from events queued behind a delay."""
 
+import math
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import cycle
 from typing import Any
 
+import cupy
+
 from kernelsweep.device import probes
-from kernelsweep.device.arrays import leaves, on_device, poison_value
-from kernelsweep.device.gpu import Gpu, device_arrays
-from kernelsweep.device.streams import CaptureError, Event, Graph, capture
+from kernelsweep.device.arrays import leaves, on_device
+from kernelsweep.device.gpu import Gpu, device_arrays, poison
+from kernelsweep.device.streams import CaptureError, Event, Graph, capture, sees_all_streams
 from kernelsweep.measure.timer import Timed, Timer, host_timer
 
 Batch = Callable[[], list[float]]
 
 _BATCH_SECONDS = 2e-3  # Of device time between two waits of the host.
+_SAMPLE_SECONDS = 3e-4  # Of calls back to back: the events then err by under 0.1%.
 _MOST_BRACKETS = 10
 _MOST_REPEATS = 100
 _LONGEST_FOR_GRAPH = 0.05  # A longer call gains nothing from the extra calls that prove a graph.
@@ -26,6 +30,8 @@ _CYCLES_A_SECOND = 2.5e9  # Near enough for a delay, which is checked.
 _CALIBRATION_CYCLES = range(2000, 2880, 110)
 _SHORTEST_KERNEL = 0.25e-6  # Half of what an empty one takes.
 _SLACK = 25e-6  # What a synchronisation may take.
+_OWN_QUEUEING = 8e-5  # The host's time for the flush and the events around a call.
+_ELSEWHERE = 1.03, 2e-6  # A factor and seconds, beyond which other streams have had work.
 
 
 class Outran(Exception):
@@ -33,9 +39,12 @@ class Outran(Exception):
 
 
 def gpu_timer(
-    gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = None, graph: bool = True
+    gpu: Gpu, timed: Timed, is_right: Callable[[Any], bool] | None = None, proven: str | None = None
 ) -> Timer:
-    """The best timer that this call allows. `is_right` judges the result of a graph's replay."""
+    """The best timer that this call allows, or the one that is `proven` for it already.
+
+    `is_right` judges the result of a graph's replay.
+    """
     timed.restart()
     timed.lead_up(gpu)
     gpu.synchronize()
@@ -44,31 +53,60 @@ def gpu_timer(
     queued = time.perf_counter()
     gpu.synchronize()
     waited, queueing = time.perf_counter() - queued, queued - start
+    short = waited + queueing < _LONGEST_FOR_GRAPH
 
-    timer = None
-    # A replay of a call that allocates would use freed memory.
-    if graph and gpu.allocations == allocations and waited + queueing < _LONGEST_FOR_GRAPH:
-        with suppress(CaptureError):
-            timer = _graph_timer(gpu, timed, waited + queueing, is_right)
-    if timer is None:
-        timer = Timer("events", _less(_delayed(gpu, timed, queueing), _bias(gpu, "events", timed.cold)))
     try:
+        timer = None
+        if proven == "all_streams" or (not proven and short and _uses_other_streams(gpu, timed, queueing)):
+            batch = _delayed(gpu, timed, queueing, all_streams=True)
+            timer = Timer("all_streams", _less(batch, _bias_of_all_streams(gpu, timed.cold)))
+        # A replay of a call that allocates would use freed memory.
+        elif proven in (None, "graph") and short and gpu.allocations == allocations:
+            with suppress(CaptureError):
+                timer = _graph_timer(gpu, timed, waited + queueing, is_right)
+        if timer is None:
+            timer = Timer("events", _less(_delayed(gpu, timed, queueing), _bias(gpu, "events", timed.cold)))
         first = timer.batch()
     except Outran:
         return host_timer(gpu, timed)
-    # Events do not see work on a stream of the call's own. The host, which waits for it, does.
-    seen = statistics.median(first)
+    # The host waits for every stream, so it sees what events might still miss.
+    seen, share = statistics.median(first), 0.75 if short else 1 / _ELSEWHERE[0]
     if seen < _SHORTEST_KERNEL:
         return host_timer(gpu, timed)
-    if _misses_work(seen, waited):
+    if not proven and seen < share * waited - _SLACK:
         host = host_timer(gpu, timed)
-        if _misses_work(seen, min(host.batch()[0] for _ in range(3)) - queueing):
+        if all(seen < share * (host.batch()[0] - queueing) - _SLACK for _ in range(3)):
             return host
-    return replace(timer, batch=_starting_with(first, timer.batch)) if waited > _LONGEST_FOR_GRAPH else timer
+    return timer if short else replace(timer, batch=_starting_with(first, timer.batch))
 
 
-def _misses_work(seen: float, waited: float) -> bool:
-    return seen < 0.75 * waited - _SLACK
+def _uses_other_streams(gpu: Gpu, timed: Timed, queueing: float) -> bool:
+    """Whether the call takes longer once every stream is watched. One reading clears most calls."""
+    if not sees_all_streams():
+        return False
+    own, every = (_delayed(gpu, timed, queueing, all_streams) for all_streams in (False, True))
+    factor, seconds = _ELSEWHERE
+
+    def longer(count: int, bias: float) -> bool:
+        pairs = [(own()[0] - _bias(gpu, "events", timed.cold), every()[0] - bias) for _ in range(count)]
+        return statistics.median(whole - factor * part for part, whole in pairs) > seconds
+
+    try:
+        if timed.cold in _joining and not longer(1, _joining[timed.cold]):
+            return False
+        return longer(7, _bias_of_all_streams(gpu, timed.cold))
+    except Outran:  # A graph may still serve a call of more launches than can be queued.
+        return False
+
+
+_joining: dict[bool, float] = {}
+
+
+def _bias_of_all_streams(gpu: Gpu, cold: bool) -> float:
+    """Measured anew, since it grows with the streams that exist."""
+    call, duration = next(iter(_known_kernels(gpu).items()))
+    _joining[cold] = _typical(_delayed(gpu, Timed(call, cold), 0, all_streams=True), 9) - duration
+    return _joining[cold]
 
 
 def _starting_with(first: list[float], batch: Batch) -> Batch:
@@ -83,13 +121,13 @@ def _prove(gpu: Gpu, timed: Timed, graph: Graph, result: Any, is_right: Callable
     arrays = device_arrays(result)
     saved = [array.copy() for array in arrays]
     for array in arrays:
-        array.fill(poison_value(array.dtype))
+        poison(array)
     timed.restart()
     graph.replay()
     gpu.synchronize()
     right = is_right(result)
     for array, content in zip(arrays, saved, strict=True):
-        array[...] = content
+        cupy.copyto(array, content)
     if not right:
         raise CaptureError("the replay gave another result")
 
@@ -105,11 +143,10 @@ def _graph_timer(
         return None
     if is_right:
         _prove(gpu, timed, graph, results[0], is_right)
-    fitting = max(1, int(_BATCH_SECONDS / estimate))
     if timed.repeats_freely:
-        repeats = min(fitting, _MOST_REPEATS)
+        repeats = min(max(1, int(_SAMPLE_SECONDS / estimate)), _MOST_REPEATS)
         return Timer("graph", _back_to_back(gpu, timed.call, repeats, _bias(gpu, "graph", False)))
-    batch = _bracketed(gpu, timed, min(fitting, _MOST_BRACKETS))
+    batch = _bracketed(gpu, timed, min(max(1, int(_BATCH_SECONDS / estimate)), _MOST_BRACKETS))
     return Timer("graph", _less(batch, _bias(gpu, "graph", timed.cold)))
 
 
@@ -161,20 +198,35 @@ def _bracketed(gpu: Gpu, timed: Timed, count: int) -> Batch:
     return batch
 
 
-def _delayed(gpu: Gpu, timed: Timed, queueing: float) -> Batch:
+@cache
+def _delay(steps: int) -> Callable[[], None]:
+    """Of a microsecond, times √2 for each step."""
+    return probes.WAIT.bind(1, 1, int(_CYCLES_A_SECOND * 1e-6 * 2 ** (steps / 2)))
+
+
+@cache
+def _events() -> tuple[Event, Event, Iterator[tuple[Event, Event]]]:
+    return Event(), Event(timing=False), cycle([(Event(), Event()) for _ in range(_MOST_BRACKETS)])
+
+
+def _delayed(gpu: Gpu, timed: Timed, queueing: float, all_streams: bool = False) -> Batch:
     """Events on the default stream, which a delay holds back until the host has queued the whole call."""
-    gate, brackets = Event(), cycle([(Event(), Event()) for _ in range(_MOST_BRACKETS)])
-    shortest = 1.5 * queueing * (1 + len(timed.earlier)) + 2e-4
+    gate, joined, brackets = _events()
+    shortest = 1.5 * queueing * (1 + len(timed.earlier)) + _OWN_QUEUEING
 
     def batch() -> list[float]:
         start, end = next(brackets)
-        for attempt in range(5):  # The host may lose its core for a moment.
+        for attempt in range(6):  # The host may lose its core for a moment.
             timed.restart()
-            probes.WAIT.bind(1, 1, int(_CYCLES_A_SECOND * min(shortest * 4**attempt, _LONGEST_DELAY)))()
+            _delay(round(2 * math.log2(1e6 * min(shortest * 4**attempt, _LONGEST_DELAY))))()
             gate.record()
             timed.lead_up(gpu)
             start.record()
+            if all_streams:
+                start.hold_all_streams()
             timed.call()
+            if all_streams:
+                joined.join_all_streams()
             end.record()
             in_time = not gate.done
             gpu.synchronize()

@@ -2,12 +2,19 @@
 
 from pathlib import Path
 
-from kernelsweep.device import program
+from kernelsweep.device.cubin import cache
+from kernelsweep.study.folders import Folders
 from kernelsweep.study.kernel import Kernel
+from kernelsweep.study.shards import Shard
+from kernelsweep.study.source import tops
 
 
 def load_kernel(snapshot: Path, origin: Path) -> Kernel:
     """From here on, the programs that are compiled are cached under this kernel's hash."""
-    kernel = Kernel.load(snapshot, origin)
-    program.cache.source = kernel.digest
-    return kernel
+    cache.tops = tops(snapshot.resolve(), origin)
+    cache.source = cache.tops[0].name
+    return Kernel.load(snapshot, origin)
+
+
+def cache_beside_results(shard: Shard) -> None:
+    cache.folder = Folders(shard.root).cubins.resolve()

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from kernelsweep.device.arrays import leaves, to_host
+from kernelsweep.device.arrays import leaves, on_device, to_host
 from kernelsweep.device.base import Activity, Device
 from kernelsweep.interface import Run, Work, Wrong, check_label
 from kernelsweep.measure import check
-from kernelsweep.measure.problem import Problem
+from kernelsweep.measure.problem import Passed, Problem
 from kernelsweep.measure.sampling import Timing, interval, sample, turn
 from kernelsweep.measure.timer import Timed, host_timer
 from kernelsweep.study.kernel import Kernel
@@ -44,7 +44,7 @@ class Trial:
         run = self.first_call()
         self.record["footprint_bytes"] = self._footprint(held)
         fetched = self._clocked("fetch_seconds", Activity(), lambda: to_host(self.result))
-        self._verify(fetched)
+        self._verify(self.result, fetched)
         work = self._describe(fetched)
 
         judged = self.problem.checked and not run.stateful
@@ -56,7 +56,7 @@ class Trial:
             self.result = run.call()
             self.device.synchronize()
             try:
-                self._verify(to_host(self.result))
+                self._verify(self.result)
             except Wrong as error:
                 raise Wrong(f"right at first, but wrong after timing: {error}. {_DRIFTS}") from None
         stages = {name: self._time(Timed.stage(run, name, self.cold))[0].median for name in run.stages}
@@ -83,11 +83,13 @@ class Trial:
         else:
             from kernelsweep.measure.gpu_timer import gpu_timer
 
-            batch = gpu_timer(cast("Gpu", self.device), timed, graph=timer == "graph").batch
+            batch = gpu_timer(cast("Gpu", self.device), timed, proven=timer).batch
         self.record["seconds"] = turn(batch)
 
     def first_call(self) -> Run:
-        self.problem.poison_free_memory()
+        guarded = self.problem.host_results is not False
+        if guarded:
+            self.problem.poison_free_memory()
         # A GPU variant only uploads its inputs, so it is spared the copy.
         data = self.problem.inputs.view() if self.backend == "cuda" else self.problem.inputs.copy()
         with self.device.watch() as activity:
@@ -98,6 +100,10 @@ class Trial:
                 run.reset()
                 self.device.synchronize()
             self.result = self._clocked("first_call_seconds", activity, run.call)
+        on_host = not all(map(on_device, leaves(self.result)))
+        self.problem.host_results = self.problem.host_results or on_host
+        if on_host and not guarded:
+            return self.first_call()
         self.record["compile_seconds"] = activity.compile_seconds
         for name in {name for launch in activity.launches for name in launch}:
             worst = min if name == "occupancy" else max
@@ -126,22 +132,34 @@ class Trial:
         self.record[name] = time.perf_counter() - start - (activity.compile_seconds - compiling)
         return outcome
 
-    def _error_and_limit(self, fetched: Any) -> tuple[float, float]:
-        kernel, expected = self.kernel, self.problem.expected
-        if kernel.has("check"):
-            error = kernel.call("check", fetched, expected, axes=self.axes)
-            if np.asarray(error).dtype == bool:  # A verdict, as from np.allclose, and not a distance.
-                error = 0 if error else math.inf
-        else:
-            error = check.distance(fetched, expected)
+    def _error_and_limit(self, result: Any, fetched: Any = None) -> tuple[float, float]:
+        """A result with the very bits of the last one that passed has its error too."""
+        kernel, problem = self.kernel, self.problem
         if kernel.has("error_limit"):
-            return float(error), float(kernel.call("error_limit", axes=self.axes))
-        return float(error), check.default_limit(fetched, expected)
+            limit = float(kernel.call("error_limit", axes=self.axes))
+        else:
+            limit = check.default_limit(result, problem.expected)
+        terms = kernel.named("check", self.axes)
+        if problem.passed and problem.passed.terms == terms and self.device.recognises(result):
+            return problem.passed.error, limit
+        error = self._error(to_host(result) if fetched is None else fetched)
+        if error <= limit:
+            self.device.remember(result)
+            problem.passed = Passed(terms, error)
+        return error, limit
 
-    def _verify(self, fetched: Any) -> None:
+    def _error(self, fetched: Any) -> float:
+        if not self.kernel.has("check"):
+            return check.distance(fetched, self.problem.expected)
+        error = self.kernel.call("check", fetched, self.problem.expected, axes=self.axes)
+        if np.asarray(error).dtype == bool:  # A verdict, as from np.allclose, and not a distance.
+            return 0 if error else math.inf
+        return float(error)
+
+    def _verify(self, result: Any, fetched: Any = None) -> None:
         if not self.problem.checked:
             return
-        error, limit = self._error_and_limit(fetched)
+        error, limit = self._error_and_limit(result, fetched)
         if not error <= self.record.get("error", -1):
             self.record |= {"error": error, "error_limit": limit}
         if error != error:
@@ -153,7 +171,7 @@ class Trial:
 
     def _is_right(self, result: Any) -> bool:
         try:
-            error, limit = self._error_and_limit(to_host(result))
+            error, limit = self._error_and_limit(result)
         except Wrong:
             return False
         return error <= limit

@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,13 @@ def make_inputs(kernel: Kernel, axes: dict[str, Any]) -> Any:
     return kernel.call("inputs", np.random.default_rng(SEED), axes=axes)
 
 
+class Passed(NamedTuple):
+    """The verdict on the result that the device remembers."""
+
+    terms: list[Any]  # The values of the axes that the kernel's check names.
+    error: float
+
+
 class Problem:
     def __init__(self, kernel: Kernel, axes: dict[str, Any], checked: bool = True) -> None:
         self.inputs = Inputs(make_inputs(kernel, axes))
@@ -25,6 +32,8 @@ class Problem:
         given = kernel.call("reference", self.inputs.copy(), axes=axes) if self.checked else None
         self.expected = deepcopy(to_host(given))  # It may lie in a buffer that the variants write to.
         self.best_seconds = math.inf
+        self.passed: Passed | None = None
+        self.host_results: bool | None = None  # Whether any variant so far has given one.
 
     def poison_free_memory(self) -> None:
         """Fills the freed blocks that `np.empty` would hand out for a result, and may hold a right one."""

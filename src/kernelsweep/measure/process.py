@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from typing import Any
@@ -12,8 +13,10 @@ from typing import Any
 import psutil
 
 from kernelsweep.errors import KernelsweepError
+from kernelsweep.measure.serving import SHOW_STACK
 
 _POLL_SECONDS = 0.02
+_STACK_SECONDS = 0.1
 _MEMORY_SHARE = 0.9
 _THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -28,23 +31,33 @@ def memory_limit(granted: float) -> float:
 
 
 class WorkerProcess:
-    def __init__(self, cores: int, granted_bytes: float) -> None:
+    def __init__(self, module: str, cores: int, granted_bytes: float) -> None:
+        """`module` is one of `kernelsweep.measure` that serves requests."""
         self._memory_limit = memory_limit(granted_bytes)
         self._connection, theirs = multiprocessing.Pipe()
+        self._stack = tempfile.TemporaryFile()  # noqa: SIM115
+        files = [theirs.fileno(), self._stack.fileno()]
         self._process = psutil.Popen(
-            [sys.executable, "-P", "-m", "kernelsweep.measure.worker", str(theirs.fileno())],
+            [sys.executable, "-P", "-m", f"kernelsweep.measure.{module}", *map(str, files)],
             stdin=subprocess.DEVNULL,
-            pass_fds=[theirs.fileno()],
+            pass_fds=files,
             env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(cores)),
         )
         theirs.close()
         self.alive = True
 
     def ask(self, seconds: float, request: str, *arguments: Any) -> dict[str, Any]:
-        """The worker's reply; or, once it is dead, the `status` and `message` that say why."""
+        self.send(request, *arguments)
+        return self.reply(seconds)
+
+    def send(self, request: str, *arguments: Any) -> None:
+        with suppress(OSError):  # `reply` says why it is dead.
+            self._connection.send((request, arguments))
+
+    def reply(self, seconds: float) -> dict[str, Any]:
+        """Or, once the worker is dead, the `status` and `message` that say why, and its `stack`."""
         deadline = time.monotonic() + seconds
         try:
-            self._connection.send((request, arguments))
             while not self._connection.poll(_POLL_SECONDS):
                 if self._process.poll() is not None:
                     return self._post_mortem()
@@ -76,8 +89,14 @@ class WorkerProcess:
         )
 
     def _end(self, status: str, message: str) -> dict[str, Any]:
+        with suppress(psutil.NoSuchProcess):
+            if self._process.poll() is None:
+                self._process.send_signal(SHOW_STACK)
+                time.sleep(_STACK_SECONDS)
+        self._stack.seek(0)
+        stack = self._stack.read().decode(errors="replace")
         self.kill()
-        return {"status": status, "message": message}
+        return {"status": status, "message": message, "stack": stack}
 
     def kill(self) -> None:
         """Returns once the worker is gone, and so has let go of the device."""
@@ -88,3 +107,4 @@ class WorkerProcess:
                     process.kill()
         self._process.wait()
         self._connection.close()
+        self._stack.close()

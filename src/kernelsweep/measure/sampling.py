@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 MAX_SAMPLES = 200
 ENOUGH = 10  # Before the interval is trusted to stop the sampling.
@@ -36,11 +37,16 @@ def interval(samples: Sequence[float]) -> tuple[float, float]:
     if n in _T:
         middle, reach = statistics.median(samples), _T[n] * statistics.stdev(samples) / math.sqrt(n)
         return max(middle - reach, 0), middle + reach
+    ordered = sorted(samples)
+    return ordered[_rank(n)], ordered[-1 - _rank(n)]
+
+
+@cache
+def _rank(n: int) -> int:
     rank, below = 0, 1
     while (below := below + math.comb(n, rank + 1)) <= 0.025 * 2**n:
         rank += 1
-    ordered = sorted(samples)
-    return ordered[rank], ordered[-1 - rank]
+    return rank
 
 
 def sample(

@@ -3,6 +3,7 @@
 import random
 import socket
 import statistics
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,10 +13,12 @@ from typing import Any
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.measure.process import WorkerProcess
 from kernelsweep.measure.rematch import play
+from kernelsweep.measure.reproduce import solve_command
 from kernelsweep.study.axes import input_path
 from kernelsweep.study.input_files import file_digest
+from kernelsweep.study.kernel import as_own
 from kernelsweep.study.shards import Point, Shard
-from kernelsweep.variables import REMATCH
+from kernelsweep.variables import REMATCH, USABLE
 
 START_SECONDS = 600  # For imports from a slow shared disk, and the ceilings.
 PREPARE_SECONDS = 60  # For a problem's inputs and reference, unless the study's time-out is longer.
@@ -35,16 +38,29 @@ class Supervisor:
         self._available = cores
         self._cores = min(shard.threads or cores, cores)
         self._worker: WorkerProcess | None = None
-        self._compiled = False
+        self._builder: WorkerProcess | None = None
+        self._opening = False
+        self._arch: str | None = None
+        self._compiling: list[Point] | None = None
         self._prepared: tuple[WorkerProcess, tuple[Any, ...]] | None = None
         self._facts: dict[str, Any] = {}
 
     def __enter__(self) -> "Supervisor":
+        """Starts the processes, and does not wait for them."""
+        self._launch()
+        self._begin_compiling(self._shard.points)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._worker and self._worker.alive:
-            self._worker.kill()
+        for process in (self._worker, self._builder):
+            if process and process.alive:
+                process.kill()
+
+    def compile(self, points: list[Point]) -> None:
+        """For points that the shard did not name."""
+        self._start()
+        self._begin_compiling(points)
+        self._end_compiling()
 
     def records(self, variants: list[Point]) -> Iterator[dict[str, Any]]:
         """A record for each variant of one problem, as soon as it is measured."""
@@ -94,7 +110,8 @@ class Supervisor:
         worker = self._start()
         if self._prepared == (worker, point.problem_key):
             return {}
-        failure = worker.ask(max(self._shard.measure.timeout, PREPARE_SECONDS), "prepare", point, checked)
+        seconds = max(self._shard.measure.timeout, PREPARE_SECONDS)
+        failure = self._with_stack(worker.ask(seconds, "prepare", point, checked))
         if failure and failure["status"] != "invalid":
             failure["message"] += "\n(while making the inputs and the reference)"
         self._check_files(point.problem)
@@ -104,20 +121,49 @@ class Supervisor:
     def _ask(self, request: str, point: Point, *arguments: Any) -> dict[str, Any]:
         reply = self._start().ask(self._shard.measure.timeout, request, point, *arguments)
         self._check_files(point.tuning)
+        return self._with_stack(reply)
+
+    def _with_stack(self, reply: dict[str, Any]) -> dict[str, Any]:
+        """Adds where in the kernel's own files a worker was when it died."""
+        paths = self._shard.snapshot, self._shard.origin
+        if stack := reply.pop("stack", ""):
+            print(stack, file=sys.stderr)
+            own = [line for line in stack.splitlines() if as_own(line, *paths) != line]
+            reply["message"] = as_own("\n".join([reply["message"], *reversed(own)]), *paths)
         return reply
 
+    def _launch(self) -> None:
+        self._worker, self._opening = WorkerProcess("worker", self._cores, self._granted), True
+        self._worker.send("open", self._shard, self._cores)
+
     def _start(self) -> WorkerProcess:
-        """The worker, after replacing a dead one."""
-        while not (self._worker and self._worker.alive):
-            self._worker = worker = WorkerProcess(self._cores, self._granted)
-            self._facts = self._essential(worker.ask(START_SECONDS, "open", self._shard, self._cores))
-            if not self._compiled:
-                # If the compiler crashes or hangs here, the point that needs that program finds out.
-                self._compiled = True
-                worker.ask(max(self._shard.measure.timeout, START_SECONDS), "compile")
-            if worker.alive:
-                self._facts |= self._essential(worker.ask(START_SECONDS, "calibrate"))
+        """The worker, once it is ready. A dead one is replaced."""
+        if not (self._worker and self._worker.alive):
+            self._launch()
+        assert self._worker
+        if self._opening:
+            self._facts, self._opening = self._essential(self._worker.reply(START_SECONDS)), False
+            self._arch = self._facts.pop("arch")
+            self._end_compiling()
+            self._facts |= self._essential(self._worker.ask(START_SECONDS, "calibrate"))
         return self._worker
+
+    def _begin_compiling(self, points: list[Point]) -> None:
+        if self._shard.backend == "cuda":
+            if not (self._builder and self._builder.alive):
+                self._builder = WorkerProcess("builder", 1, self._granted)
+            self._builder.send("compile", self._shard, points, self._arch, self._cores)
+            self._compiling = points
+
+    def _end_compiling(self) -> None:
+        """If the compiler crashes or hangs here, the point that needs that program finds out."""
+        while self._builder and (points := self._compiling) is not None:
+            reply, self._compiling = (
+                self._builder.reply(max(self._shard.measure.timeout, START_SECONDS)),
+                None,
+            )
+            if reply.get("arch", self._arch) != self._arch:  # It had to guess.
+                self._begin_compiling(points)
 
     def _essential(self, reply: dict[str, Any]) -> dict[str, Any]:
         if "status" in reply:
@@ -136,6 +182,8 @@ class Supervisor:
         record |= {"point_id": point.id, "target": point.target, "axes": point.axes}
         record |= {"backend": self._shard.backend, "cache": self._shard.measure.cache}
         record |= {"host": socket.gethostname(), "measured_at": time.time()}
+        if record["status"] not in USABLE:
+            record["solve_command"] = storable(solve_command(self._shard, point))
         return record | {"message": storable(record.get("message", ""))}
 
 

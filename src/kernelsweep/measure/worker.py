@@ -1,28 +1,22 @@
 """The process in which a kernel's code runs. It answers the supervisor's requests, one at a time."""
 
-import ctypes
-import faulthandler
 import gc
-import signal
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
+from kernelsweep.device.cubin import cache
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.interface import Wrong
-from kernelsweep.measure import build
 from kernelsweep.measure.devices import ceilings, open_device
+from kernelsweep.measure.loading import cache_beside_results, load_kernel
 from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
+from kernelsweep.measure.serving import serve
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.kernel import explain
 from kernelsweep.study.shards import Point, Shard
-
-_SET_PARENT_DEATH_SIGNAL = 1
 
 
 class Worker:
@@ -32,21 +26,18 @@ class Worker:
 
     def open(self, shard: Shard, cores: int) -> dict[str, Any]:
         """Whatever fails here is the machine's fault, and none of a point's."""
-        self._shard, self._cores = shard, cores
+        self._shard = shard
+        cache_beside_results(shard)
+        cache.recalls_errors = True
         try:
             self._device = open_device(shard.backend, cores, shard.threads is not None)
-            self._kernel = build.load(shard)
+            self._kernel = load_kernel(shard.snapshot, shard.origin)
         except KernelsweepError as error:
             return {"status": "failed", "message": str(error)}
         except Exception as error:
             message = f"cannot import {shard.origin}: {explain(error, shard.snapshot, shard.origin)}"
             return {"status": "failed", "message": message}
-        return self._device.facts()
-
-    def compile(self) -> dict[str, Any]:
-        if self._device.arch:
-            build.build(self._shard, self._device.arch, self._cores)
-        return {}
+        return self._device.facts() | {"arch": self._device.arch}
 
     def calibrate(self) -> dict[str, Any]:
         measured = ceilings(self._device, Folders(self._shard.root).ceilings)
@@ -57,6 +48,7 @@ class Worker:
 
     def prepare(self, point: Point, checked: bool = True) -> dict[str, Any]:
         self._problem = None
+        self._device.remember(None)
         try:
             self._problem = Problem(self._kernel, self._arguments(point.problem), checked)
         except BaseException as error:
@@ -103,19 +95,5 @@ class Worker:
         }
 
 
-def _serve(connection: Connection) -> None:
-    faulthandler.enable()
-    if sys.platform == "linux":
-        # A hung kernel must not outlive its job, and is the one to go when memory runs out.
-        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-        with suppress(OSError):
-            Path("/proc/self/oom_score_adj").write_text("1000")
-    worker = Worker()
-    while True:
-        request, arguments = connection.recv()
-        connection.send(getattr(worker, request)(*arguments))
-
-
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The supervisor tells an interrupt by the signal.
-    _serve(Connection(int(sys.argv[1])))
+    serve(Worker())

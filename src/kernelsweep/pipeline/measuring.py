@@ -2,6 +2,7 @@
 
 import uuid
 from collections import Counter
+from importlib import import_module
 
 from kernelsweep.files import read_json
 from kernelsweep.measure.supervisor import Supervisor
@@ -24,19 +25,27 @@ def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
     problems = {variants[0].problem_key: variants for variants in by_problem(remaining)}
 
     with Supervisor(shard, cores, granted_bytes) as supervisor:
+        # While the worker starts, and not on the allocation's time once it has ended.
+        from kernelsweep.store.shard import finish
+
+        import_module("scipy.special")
         for key in problems | contests:
             for record in supervisor.records(problems[key]) if key in problems else ():
                 journal.append(path, record)
                 stored[record["point_id"]] = index.summarise(record)
-                print(record["status"], record["axes"], record["message"], flush=True)
+                print(
+                    record["status"],
+                    record["axes"],
+                    record["message"],
+                    record.get("solve_command", ""),
+                    flush=True,
+                )
             due = rematches_due(contests.get(key, []), stored, shard.measure, shard.question, shard.retry)
             for device, leaders in due.items():
                 fields = supervisor.rematch(device, leaders, [stored[point.id].timer for point in leaders])
                 keys = [(point.id, stored[point.id].moment) for point in leaders]
                 addenda.append(rematches, dict(zip(keys, fields, strict=True)))
     if remaining:
-        from kernelsweep.store.shard import finish
-
         finish(path, shard.points)
     return Counter(stored[point.id].status for point in shard.points)
 

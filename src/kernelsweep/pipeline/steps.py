@@ -16,7 +16,7 @@ def build(shard_file: str, marker: str, cores: str) -> None:
 
     require_cuda_packages("numba_cuda")
     shard = Shard.model_validate_json(Path(shard_file).read_bytes())
-    write_json(Path(marker), build(shard, str(shard.arch), int(cores)))
+    write_json(Path(marker), build(shard, shard.points, str(shard.arch), int(cores)))
 
 
 def measure(shard_file: str, marker: str, cores: str, mebibytes: str) -> None:

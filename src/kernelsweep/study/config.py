@@ -82,6 +82,8 @@ class Measure(Section, frozen=True):
     timeout: Annotated[Number, Field(gt=0)] = 60
     cache: Annotated[Literal["cold", "warm"], _choice("cold", "warm")] = "cold"
     leaders: Annotated[int, BeforeValidator(to_int), Field(ge=0, le=100)] = 8
+    # At about a second a point, a job of some minutes.
+    shard_size: Annotated[int, BeforeValidator(to_int), Field(ge=1)] = 256
     counters: Annotated[bool | Literal["all"], BeforeValidator(_counters)] = False
 
 

@@ -7,20 +7,24 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from kernelsweep.errors import KernelsweepError, unknown
+from kernelsweep.errors import CompileError, KernelsweepError, unknown
 from kernelsweep.interface import Run
 from kernelsweep.study.axes import BACKENDS, THREADS, Axis, Schema, Value, input_path
 from kernelsweep.study.parameters import Declared, declare
+from kernelsweep.study.source import tops
 
 # Each function's leading parameters. Its others name axes.
 FUNCTIONS: dict[str, tuple[str, ...]] = {"inputs": ("rng",), "error_limit": (), "programs": ()}
 FUNCTIONS |= dict.fromkeys(("cuda", "cpu", "reference", "work"), ("data",))
 FUNCTIONS |= {"check": ("result", "expected"), "metrics": ("result", "data"), "answer": ("result", "data")}
+
+
+_signature = cache(inspect.signature)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Kernel:
     def load(cls, snapshot: Path, origin: Path) -> "Kernel":
         """Imports under a name that holds the source's hash, so that no cache outlives an edit."""
         snapshot = snapshot.resolve()
-        name = f"kernel_{snapshot.parent.name}"
+        name = f"kernel_{tops(snapshot, origin)[0].name}"
         if name not in sys.modules:
             _expose_helpers(snapshot, origin)
             file = snapshot / "__init__.py" if snapshot.is_dir() else snapshot
@@ -49,7 +53,7 @@ class Kernel:
 
     @property
     def digest(self) -> str:
-        return self.snapshot.parent.name
+        return tops(self.snapshot, self.origin)[0].name
 
     def has(self, name: str) -> bool:
         # `from numba import cuda` makes a module called `cuda`, which is no back end.
@@ -59,6 +63,10 @@ class Kernel:
         """Calls one of the kernel's functions with those axes that it names."""
         wanted = self._parameters(name)
         return getattr(self.module, name)(*arguments, **{key: axes[key] for key in wanted if key in axes})
+
+    def named(self, name: str, axes: Mapping[str, Any]) -> list[Any]:
+        """The values of those axes that one of its functions names, if it has that function."""
+        return [axes.get(key) for key in self._parameters(name)] if self.has(name) else []
 
     def set_up(self, backend: str, data: Any, axes: Mapping[str, Any]) -> Run:
         run = self.call(backend, data, axes=axes)
@@ -104,7 +112,7 @@ class Kernel:
         )
 
     def _parameters(self, name: str) -> dict[str, inspect.Parameter]:
-        parameters = list(inspect.signature(getattr(self.module, name)).parameters.values())
+        parameters = list(_signature(getattr(self.module, name)).parameters.values())
         leading, named = parameters[: len(FUNCTIONS[name])], parameters[len(FUNCTIONS[name]) :]
         if len(leading) < len(FUNCTIONS[name]) or any(p.default not in (p.empty, None) for p in leading):
             raise KernelsweepError(
@@ -135,11 +143,26 @@ class Kernel:
 
 def explain(error: BaseException, snapshot: Path, origin: Path) -> str:
     """An exception, then its traceback from the kernel's first frame on, naming the user's own files."""
-    folder = str(snapshot.resolve().parent)
+    if isinstance(error, CompileError):  # The compiler's log names the place.
+        return as_own(str(error), snapshot, origin)
+    folder = str(tops(snapshot.resolve(), origin)[0])
     frames = traceback.extract_tb(error.__traceback__)
     first = next((i for i, frame in enumerate(frames) if frame.filename.startswith(folder)), len(frames))
-    text = "".join([*traceback.format_exception_only(error), *traceback.format_list(frames[first:])])
-    return text.replace(folder, str(origin.parent)).strip()
+    last = max((i for i, frame in enumerate(frames) if frame.filename.startswith(folder)), default=first)
+    # Below the kernel's last frame, the first and the last of a library's say enough.
+    shown = frames[first : last + 2] + frames[last + 2 :][-1:]
+    text = "".join([*traceback.format_exception_only(error), *traceback.format_list(shown)])
+    if error.__cause__ and (cause := explain(error.__cause__, snapshot, origin)):
+        text += f"Caused by {cause}"
+    return as_own(text, snapshot, origin).strip()
+
+
+def as_own(text: str, snapshot: Path, origin: Path) -> str:
+    """With the user's own files in place of their frozen copies. numba names them relatively."""
+    frozen, own = tops(snapshot.resolve(), origin)
+    for written in (str(frozen), os.path.relpath(frozen)):
+        text = text.replace(written + os.sep, os.path.join(own, ""))  # noqa: PTH118
+    return text
 
 
 def _python_function(candidate: Any) -> Callable[..., Any]:

@@ -13,7 +13,6 @@ from kernelsweep.study.leaders import Stored, rematches_due
 from kernelsweep.study.points import StudyPoints
 from kernelsweep.study.shards import (
     DEFAULT_CORES,
-    SHARD_POINTS,
     Allocation,
     Point,
     Shard,
@@ -93,7 +92,8 @@ def _allocation_jobs(
         if len(each) > 1 and study.measure.leaders > 1
     }
     parts = [
-        (part, dict.fromkeys(p.problem_key for p in part)) for part in pack(pending(points, stored, retry))
+        (part, dict.fromkeys(p.problem_key for p in part))
+        for part in pack(pending(points, stored, retry), study.measure.shard_size)
     ]
     shares = Counter(key for _, keys in parts for key in keys)
     homes = defaultdict(list)
@@ -136,8 +136,8 @@ def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folder
         )
         cores = int(shared.get("cpus_per_task", DEFAULT_CORES))
         allocation = Allocation(cores=cores, resources=without_gpus(shared), setup=target.setup)
-        for start in range(0, len(distinct), SHARD_POINTS):
-            part = distinct[start : start + SHARD_POINTS]
+        for start in range(0, len(distinct), size := study.measure.shard_size):
+            part = distinct[start : start + size]
             yield Job(
                 "build", label, allocation, _shard(study, folders, run, next(numbers), label, points=part)
             )
@@ -151,7 +151,7 @@ def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: s
         run=run,
         study=study.name,
         root=folders.root,
-        snapshot=folders.snapshots / study.source.digest / study.source.origin.name,
+        snapshot=study.source.snapshot(folders.snapshots),
         origin=study.source.origin,
         backend=target.backend,
         arch=target.arch,
@@ -159,5 +159,6 @@ def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: s
         base=study.base,
         file_digests=study.file_digests,
         question=study.question,
+        has_programs=study.schema.program_axes is not None,
         **(empty | content),
     )

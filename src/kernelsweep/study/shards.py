@@ -12,8 +12,6 @@ from kernelsweep.study.axes import Backend, Value
 from kernelsweep.study.config import Measure
 from kernelsweep.study.question import Question
 
-# At about a second a point, a job of some minutes.
-SHARD_POINTS = 256
 DEFAULT_CORES = 4
 
 _GPU_GRES = re.compile(r"(gpu(?::(?!\d+$)([\w.]+))?)(?::\d+)?")
@@ -60,6 +58,7 @@ class Shard(BaseModel, frozen=True):
     base: Path
     file_digests: dict[str, str]
     question: Question
+    has_programs: bool
     points: list[Point]
     contests: list[list[Point]]  # Every variant, stored ones too, of each problem whose rematch it holds.
     retry: bool  # Whether a rematch that was called off is held again.
@@ -106,13 +105,13 @@ def by_problem(points: Iterable[Point]) -> list[list[Point]]:
     return list(problems.values())
 
 
-def pack(points: Iterable[Point]) -> Iterator[list[Point]]:
+def pack(points: Iterable[Point], size: int) -> Iterator[list[Point]]:
     """Fills shards with whole problems, and splits only a problem that fills more than one."""
     shard: list[Point] = []
     for variants in by_problem(points):
-        for start in range(0, len(variants), SHARD_POINTS):
-            part = variants[start : start + SHARD_POINTS]
-            if len(shard) + len(part) > SHARD_POINTS:
+        for start in range(0, len(variants), size):
+            part = variants[start : start + size]
+            if len(shard) + len(part) > size:
                 yield shard
                 shard = []
             shard += part

@@ -1,7 +1,9 @@
 """A kernel's source: where it is, which files belong to it, their hash, and a frozen copy of them."""
 
 import ast
+import glob
 import hashlib
+import os
 import re
 import shutil
 import sys
@@ -15,13 +17,12 @@ from pathlib import Path
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.study.axes import input_path
 from kernelsweep.study.folders import RESULTS
+from kernelsweep.study.includes import C_SUFFIXES, folder_of, included, plain, with_headers
 
 _PACKAGE = Path(__file__).parents[1]
 # The Snakefile, kernels/ and profiles/: inside an installed wheel, or at the top of a checkout.
 HOME = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
-
-_C_SUFFIXES = {".cu", ".cuh", ".c", ".cpp", ".h", ".hpp"}
-_INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+SNAKEFILE = str(HOME / "Snakefile")
 
 
 def named_kernels(*folders: Path) -> dict[str, Path]:
@@ -66,7 +67,7 @@ class Source:
         queue = list(_members(entry))
         while queue:
             path = queue.pop()
-            name = path.relative_to(root).as_posix()
+            name = os.path.relpath(path, root)
             if name not in files:
                 files[name] = path.read_bytes()
                 queue.extend(_needs(path, files[name], root))
@@ -79,20 +80,37 @@ class Source:
             total.update(name.encode() + b"\0" + hashlib.sha256(content).digest())
         return total.hexdigest()[:20]
 
+    @property
+    def _top(self) -> Path:
+        """The folder that holds all the files: the kernel's own, unless it includes some from above."""
+        root = self.origin.parent
+        return Path(os.path.commonpath([root, *(plain(root / name).parent for name in self.files)]))
+
+    def snapshot(self, snapshots: Path) -> Path:
+        """The kernel's path in its frozen copy."""
+        return snapshots / self.digest / self.origin.relative_to(self._top)
+
     def freeze(self, snapshots: Path) -> Path:
         """Copies the files to a folder named by their hash, and gives the kernel's path in it."""
-        folder = snapshots / self.digest
+        folder, top = snapshots / self.digest, self._top
         if not folder.exists():
             snapshots.mkdir(parents=True, exist_ok=True)
             scratch = Path(tempfile.mkdtemp(dir=snapshots))
             for name, content in self.files.items():
-                path = scratch / self.digest / name
+                path = scratch / self.digest / plain(self.origin.parent / name).relative_to(top)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
             with suppress(OSError):  # Another process froze the same source first.
                 (scratch / self.digest).rename(folder)
             shutil.rmtree(scratch)
-        return folder / self.origin.name
+        return self.snapshot(snapshots)
+
+
+def tops(snapshot: Path, origin: Path) -> tuple[Path, Path]:
+    """The folder of a kernel's frozen copy, whose name is the hash, and the user's folder that it mirrors."""
+    while snapshot.name == origin.name:
+        snapshot, origin = snapshot.parent, origin.parent
+    return snapshot, origin
 
 
 def _members(module: Path) -> Iterator[Path]:
@@ -107,8 +125,8 @@ def _members(module: Path) -> Iterator[Path]:
 
 def _needs(path: Path, content: bytes, root: Path) -> Iterator[Path]:
     """The local files that one file imports, includes, or opens beside itself."""
-    if path.suffix in _C_SUFFIXES:
-        yield from _beside(path, _INCLUDE.findall(content.decode(errors="replace")), root)
+    if path.suffix in C_SUFFIXES:
+        yield from included(content, path.parent, [])
     if path.suffix != ".py":
         return
     try:
@@ -119,9 +137,24 @@ def _needs(path: Path, content: bytes, root: Path) -> Iterator[Path]:
         for module in _imported(node):
             yield from _local_module(module, root)
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    yield from _beside(path, [name for text in texts for name in _INCLUDE.findall(text)], root)
+    named = [file for node in nodes for file in _c_files(node, path.parent)]
     if any(isinstance(node, ast.Name) and node.id == "__file__" for node in nodes):
-        yield from _beside(path, [text for text in texts if re.fullmatch(r"[\w ./-]{1,200}", text)], root)
+        named += _beside(path, [text for text in texts if re.fullmatch(r"[\w ./-]{1,200}", text)], root)
+    yield from named
+    yield from (file for text in texts for file in included(text.encode(errors="replace"), path.parent, []))
+    if sources := [file for file in named if file.suffix in C_SUFFIXES]:
+        folders = [path.parent / (folder_of(text) or text) for text in texts]
+        yield from with_headers(sources, list(filter(os.path.isdir, folders)))
+
+
+def _c_files(node: ast.AST, folder: Path) -> list[Path]:
+    """Those that a string names. What an f-string fills in may be anything."""
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+    pattern = "".join(glob.escape(str(p.value)) if isinstance(p, ast.Constant) else "*" for p in parts)
+    if not pattern.endswith(C_SUFFIXES) or "\0" in pattern:
+        return []
+    found = glob.glob(pattern, root_dir=folder)  # noqa: PTH207 (Path's own refuses an absolute pattern)
+    return [plain(folder / name) for name in found if (folder / name).is_file()]
 
 
 def _imported(node: ast.AST) -> list[str]:
