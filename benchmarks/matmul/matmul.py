@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernelsweep import CudaProgram, Work
+from kernelsweep import CudaProgram, Work, upload
 
 
 def inputs(rng, size: int = 1024):
@@ -37,7 +37,7 @@ def cuda(
 ):
     import cupy
 
-    a, b = cupy.asarray(ab)
+    a, b = upload(ab)
     c, grid = cupy.empty_like(a), (size // (block_x * tile_x), size // (block_y * tile_y))
     program = programs(block_x, block_y, tile_x, tile_y, depth, unroll, padding, transposed, interleaved)
     launch = program.bind(grid, (block_x, block_y), c, a, b, size)

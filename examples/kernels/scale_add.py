@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kernelsweep import CudaProgram
+from kernelsweep import CudaProgram, upload
 
 
-def inputs(rng, size: int = 2**21):
+def inputs(rng, size: int = 2**22):
     return rng.random((2, size), dtype=np.float32)
 
 
@@ -21,7 +21,7 @@ def programs(block_size, items, unroll):
 def cuda(xy, block_size: int = 256, items: int = 1, unroll: int = 1):
     import cupy
 
-    x, y = cupy.asarray(xy)
+    x, y = upload(xy)
     out, blocks = cupy.empty_like(x), -(-x.size // (block_size * items))
     launch = programs(block_size, items, unroll).bind(blocks, block_size, out, x, y, 2, x.size)
 

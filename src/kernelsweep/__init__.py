@@ -9,6 +9,7 @@ from kernelsweep.interface import Refused, Run, Work, Wrong
 if TYPE_CHECKING:
     from kernelsweep.device.cuda_program import CudaProgram
     from kernelsweep.device.program import Program
+    from kernelsweep.device.uploads import upload
     from kernelsweep.measure.answer import solve
     from kernelsweep.measure.tuned import best
     from kernelsweep.store.cube import cube, open
@@ -27,6 +28,7 @@ __all__ = [
     "cube",
     "open",
     "solve",
+    "upload",
 ]
 
 # Imported at first use, so that the command and each job's Snakefile start quickly.
@@ -34,6 +36,7 @@ _HOMES = {
     "Program": "device.program",
     "CudaProgram": "device.cuda_program",
     "SNAKEFILE": "study.source",
+    "upload": "device.uploads",
     "solve": "measure.answer",
     "best": "measure.tuned",
     "cube": "store.cube",

@@ -8,7 +8,7 @@ from synthetic import record, study_of
 import kernelsweep
 from kernelsweep.store import aggregate, dataset, index, journal, shard
 from kernelsweep.store.table import table, write_csv
-from kernelsweep.study.shards import Point
+from kernelsweep.study.identity import Point
 
 
 def store_shard(store, name, records):

@@ -3,8 +3,9 @@ from hypothesis import strategies as st
 from synthetic import record
 
 from kernelsweep.store.index import summarise
+from kernelsweep.study.identity import Point
 from kernelsweep.study.plan import pending
-from kernelsweep.study.shards import Point, allocate, pack
+from kernelsweep.study.shards import allocate, pack
 
 SHARD_POINTS = 256
 

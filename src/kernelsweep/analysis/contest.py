@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.ties import is_tie
-from kernelsweep.study.axes import ALLOCATING, Value
+from kernelsweep.study.axes import Value
 from kernelsweep.study.question import Question
 from kernelsweep.variables import USABLE
 
@@ -52,7 +52,7 @@ class Contest:
         named = self.question.named_baseline(self.target)
         shared = [
             name
-            for name in ALLOCATING
+            for name in self.question.allocating
             if name in self.question.defaults.get(self.target, {}).keys() - named.keys()
         ]
         alike = [

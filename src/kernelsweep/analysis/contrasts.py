@@ -7,7 +7,6 @@ from kernelsweep.analysis.registers import departures, placement
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.ties import is_tie
-from kernelsweep.study.axes import ALLOCATING
 
 _AXES = 3
 _MOST_PROFILED = 16
@@ -17,7 +16,11 @@ _WORTH_EXPLAINING = 1.05
 def contrasts(results: Results, contest: Contest) -> list[Contrast]:
     """The best beside the baseline and each main axis's worst value, and the cost of local memory."""
     axes = results.varied_tuning
-    main = [effect for effect in effects(contest, axes) if effect.losers and effect.axis not in ALLOCATING]
+    main = [
+        effect
+        for effect in effects(contest, axes)
+        if effect.losers and effect.axis not in contest.question.allocating
+    ]
     slow = [plainest(contest, effect.worst, effect.axis, axes) for effect in main[:_AXES]]
     slow += filter(None, [contest.timed_baseline])
     pairs = [Contrast(row, contest.best) for row in slow]

@@ -13,7 +13,7 @@ from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.roofline import devices
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.tracks import is_number
-from kernelsweep.study.axes import ALLOCATING, Value
+from kernelsweep.study.axes import Value
 
 _SAME_SHARE = 1.1  # Sizes are rounded, so a worker's share of them is only nearly constant.
 
@@ -45,7 +45,7 @@ class Series:
 
 def series(results: Results) -> list[Series]:
     found: list[Series] = []
-    present = [name for name in ALLOCATING if name in results.varying]
+    present = [name for name in results.question.allocating if name in results.varying]
     for axis in present:
         others = [name for name in present if name != axis]
         groups: dict[tuple[Any, ...], list[Entry]] = defaultdict(list)

@@ -10,7 +10,7 @@ from kernelsweep.analysis.contest import SET_UP_NOISE, Contest, end_to_end
 from kernelsweep.analysis.results import Results
 from kernelsweep.analysis.ties import is_tie
 from kernelsweep.analysis.tracks import Track, is_number
-from kernelsweep.study.axes import ALLOCATING, Value
+from kernelsweep.study.axes import Value
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class BreakEven:
 def curves(results: Results, axis: str) -> list[Curve]:
     """Those with several points. Sizes that were given other allocations are no curve, but weak scaling."""
     sources = results.question.derived_from
-    allocating = [name for name in ALLOCATING if name in results.varying]
+    allocating = [name for name in results.question.allocating if name in results.varying]
     held_axes = [name for name in results.problem_axes if name != axis and axis not in sources.get(name, ())]
     groups: dict[tuple[Any, ...], dict[Any, Contest]] = {}
     for contest in results.contests:

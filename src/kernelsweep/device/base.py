@@ -15,6 +15,7 @@ class Activity:
     """What a kernel did while it was watched."""
 
     compile_seconds: float = 0
+    spared_seconds: float = 0  # What its uploads would have taken longer, had none been kept.
     # For each CUDA program: its registers, local_bytes, spill_bytes, shared_bytes, occupancy and waves.
     launches: list[dict[str, float]] = field(default_factory=list)
 

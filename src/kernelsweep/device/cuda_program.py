@@ -1,11 +1,12 @@
 """A kernel of a CUDA C file, with its macros and template arguments."""
 
+import hashlib
 import inspect
 import operator
 import re
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -39,27 +40,21 @@ class CudaProgram(Cubin):
     ) -> None:
         if isinstance(options, str):
             raise TypeError(f"options must be a list, as in [{options!r}]")
-        here = Path(inspect.currentframe().f_back.f_globals.get("__file__", "")).parent  # type: ignore[union-attr]
+        caller = inspect.currentframe().f_back.f_globals.get("__file__", "")  # type: ignore[union-attr]
         self.name, self.auxiliary = name, auxiliary
-        self._file = _frozen(plain(here / file), here)
         self._defines = {macro: _as_c(value) for macro, value in (defines or {}).items()}
         options = re.sub("(^|\0)-I\0", r"\1-I", "\0".join(options)).split("\0") if options else []
         self._options = [option for option in options if folder_of(option) is None]
-        named = [plain(here / folder) for folder in map(folder_of, options) if folder is not None]
-        self._folders = list(dict.fromkeys([*(_frozen(folder, here) for folder in named), *named]))
-        if not self._file.is_file():
-            raise FileNotFoundError(
-                f"the kernel's source has no {Path(file).name}. "
-                'Name it in one string, relative to the module: "../src/stencil.cu"'
-            )
-
-    @cached_property
-    def _files(self) -> dict[Path, bytes]:
-        return with_headers([self._file], self._folders)
+        folders = tuple(filter(None, map(folder_of, options)))
+        if cache.tops and caller.startswith(str(cache.tops[0])):
+            self._files, self._folders = _read_frozen(caller, file, folders, cache.tops)
+        else:
+            self._files, self._folders = _read(caller, file, folders)
+        self._file = next(iter(self._files))
 
     def _identity(self) -> list[Any]:
-        settings = [self.name, self._defines, self._options]
-        return [cache.source, nvrtc.version(), list(self._files.values()), settings]
+        settings = repr([self.name, self._defines, self._options])
+        return [cache.source, nvrtc.version(), *map(_digest, self._files.values()), settings]
 
     def _build(self, arch: str) -> tuple[bytes, Resources]:
         text = " ".join([self.name, *self._defines.values(), *self._options]).encode()
@@ -120,9 +115,27 @@ def _as_c(value: object) -> str:
     return str(int(value) if isinstance(value, bool | np.bool_) else value)
 
 
-def _frozen(path: Path, caller: Path) -> Path:
-    """A path that a kernel gave in full, in its frozen copy."""
-    if not (cache.tops and caller.is_relative_to(cache.tops[0])) or path.is_relative_to(cache.tops[0]):
-        return path
-    frozen, own = cache.tops
-    return frozen / path.relative_to(own) if path.is_relative_to(own) else frozen / "absent"
+def _read(
+    caller: str, file: str | Path, folders: tuple[str, ...], tops: tuple[Path, Path] | None = None
+) -> tuple[dict[Path, bytes], list[Path]]:
+    """The file with its headers, and the folders to search. With `tops`, from the kernel's frozen copy."""
+
+    def frozen(path: Path) -> Path:
+        if tops is None or path.is_relative_to(tops[0]):
+            return path
+        return tops[0] / (path.relative_to(tops[1]) if path.is_relative_to(tops[1]) else "absent")
+
+    main, *named = (plain(Path(caller).parent / name) for name in (file, *folders))
+    if not frozen(main).is_file():
+        advice = 'Name it in one string, relative to the module: "../src/stencil.cu"'
+        raise FileNotFoundError(f"the kernel's source has no {main.name}. {advice}")
+    searched = list(dict.fromkeys([*map(frozen, named), *named]))
+    return with_headers([frozen(main)], searched), searched
+
+
+_read_frozen = lru_cache(64)(_read)
+
+
+@lru_cache(4096)
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -76,6 +76,13 @@ class Gpu(Device):
     def held_bytes(self) -> int:
         return int(self._pool.used_bytes() + (torch.memory_allocated() if (torch := _torch()) else 0))
 
+    def keep(self, array: Any) -> Any:
+        """A copy that no point is charged for."""
+        with cupy.cuda.using_allocator(self._allocator.malloc):
+            copy = array.copy(order="A")
+        self.synchronize()
+        return copy
+
     def remember(self, result: Any) -> None:
         self._witness.remember(result)
 

@@ -1,6 +1,7 @@
 """A copy of a result that passed its check. Most variants give the same bits: a quick comparison."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import cupy
@@ -38,8 +39,20 @@ class Witness:
             return False
         self._differs.data.memset(0, _WORD)
         for copy, part in zip(self._copies, parts, strict=True):
-            probes.COMPARE.bind(-(-part.size // probes.BLOCK), probes.BLOCK, part, copy, self._differs)()
+            _comparison(part.data.ptr, copy.data.ptr, part.size, self._differs.data.ptr)()
         return not self._differs.get()[0]
+
+
+@lru_cache(16)
+def _comparison(ours: int, theirs: int, words: int, differs: int) -> Callable[[], None]:
+    """By address, so that it keeps no memory alive. Results often lie where the last one did."""
+
+    def at(address: int, count: int) -> Any:
+        memory = cupy.cuda.UnownedMemory(address, _WORD * count, None)
+        return cupy.ndarray(count, "uint32", cupy.cuda.MemoryPointer(memory, 0))
+
+    arrays = at(ours, words), at(theirs, words), at(differs, 1)
+    return probes.COMPARE.bind(-(-words // probes.BLOCK), probes.BLOCK, *arrays)
 
 
 def _as_words(result: Any) -> tuple[Any, list[Any]]:

@@ -12,8 +12,9 @@ from kernelsweep.device.cubin import Cubin
 from kernelsweep.interface import Refused
 from kernelsweep.measure.loading import cache_beside_results, load_kernel
 from kernelsweep.measure.serving import die_with_parent
+from kernelsweep.study.identity import Point
 from kernelsweep.study.kernel import explain
-from kernelsweep.study.shards import Point, Shard
+from kernelsweep.study.shards import Shard
 
 _programs: dict[str, Cubin] = {}  # By key. The compiling processes inherit them.
 

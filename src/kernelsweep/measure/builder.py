@@ -5,7 +5,8 @@ from typing import Any
 from kernelsweep.device.nvml import sole_arch
 from kernelsweep.measure.build import build
 from kernelsweep.measure.serving import serve
-from kernelsweep.study.shards import Point, Shard
+from kernelsweep.study.identity import Point
+from kernelsweep.study.shards import Shard
 
 
 class Builder:

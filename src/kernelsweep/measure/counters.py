@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.measure.supervisor import START_SECONDS, storable
-from kernelsweep.study.shards import Point, Shard
+from kernelsweep.study.identity import Point
+from kernelsweep.study.shards import Shard
 from kernelsweep.variables import COUNTERS
 
 MOST_LAUNCHES = 200  # Each is replayed several times.

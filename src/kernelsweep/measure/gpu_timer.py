@@ -29,6 +29,7 @@ _LONGEST_DELAY = 0.05
 _CYCLES_A_SECOND = 2.5e9  # Near enough for a delay, which is checked.
 _CALIBRATION_CYCLES = range(2000, 2880, 110)
 _SHORTEST_KERNEL = 0.25e-6  # Half of what an empty one takes.
+_TICK = 32e-9  # Of the clock that stamps events.
 _SLACK = 25e-6  # What a synchronisation may take.
 _OWN_QUEUEING = 8e-5  # The host's time for the flush and the events around a call.
 _ELSEWHERE = 1.03, 2e-6  # A factor and seconds, beyond which other streams have had work.
@@ -59,13 +60,15 @@ def gpu_timer(
         timer = None
         if proven == "all_streams" or (not proven and short and _uses_other_streams(gpu, timed, queueing)):
             batch = _delayed(gpu, timed, queueing, all_streams=True)
-            timer = Timer("all_streams", _less(batch, _bias_of_all_streams(gpu, timed.cold)))
+            timer = Timer("all_streams", _less(batch, _bias_of_all_streams(gpu, timed.cold)), _TICK)
         # A replay of a call that allocates would use freed memory.
         elif proven in (None, "graph") and short and gpu.allocations == allocations:
             with suppress(CaptureError):
                 timer = _graph_timer(gpu, timed, waited + queueing, is_right)
         if timer is None:
-            timer = Timer("events", _less(_delayed(gpu, timed, queueing), _bias(gpu, "events", timed.cold)))
+            timer = Timer(
+                "events", _less(_delayed(gpu, timed, queueing), _bias(gpu, "events", timed.cold)), _TICK
+            )
         first = timer.batch()
     except Outran:
         return host_timer(gpu, timed)
@@ -147,7 +150,7 @@ def _graph_timer(
         repeats = min(max(1, int(_SAMPLE_SECONDS / estimate)), _MOST_REPEATS)
         return Timer("graph", _back_to_back(gpu, timed.call, repeats, _bias(gpu, "graph", False)))
     batch = _bracketed(gpu, timed, min(max(1, int(_BATCH_SECONDS / estimate)), _MOST_BRACKETS))
-    return Timer("graph", _less(batch, _bias(gpu, "graph", timed.cold)))
+    return Timer("graph", _less(batch, _bias(gpu, "graph", timed.cold)), _TICK)
 
 
 def _back_to_back(gpu: Gpu, call: Callable[[], Any], repeats: int, bias: float = 0) -> Batch:

@@ -50,6 +50,11 @@ class Inputs:
     def dtypes(self) -> set[np.dtype[Any]]:
         return {array.dtype for array in self._arrays}
 
+    def holds(self, array: np.ndarray) -> bool:
+        """Whether an array is a view of these, and so never changes."""
+        first, last = byte_bounds(array)
+        return any(low <= first < last <= high for low, high in self._spans)
+
     def view(self) -> Any:
         """With read-only arrays, which are not copied."""
         views = [array.view() for array in self._arrays]

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from kernelsweep.device.arrays import leaves, on_device, to_host
+from kernelsweep.device.arrays import leaves, on_device, to_host, type_name
 from kernelsweep.device.base import Activity, Device
 from kernelsweep.interface import Run, Work, Wrong, check_label
 from kernelsweep.measure import check
@@ -43,9 +44,7 @@ class Trial:
         start, held = time.perf_counter(), self.device.held_bytes()
         run = self.first_call()
         self.record["footprint_bytes"] = self._footprint(held)
-        fetched = self._clocked("fetch_seconds", Activity(), lambda: to_host(self.result))
-        self._verify(self.result, fetched)
-        work = self._describe(fetched)
+        work = self._describe(self._fetch_and_verify())
 
         judged = self.problem.checked and not run.stateful
         timing, timer = self._time(Timed.whole(run, self.cold), self.problem.best_seconds, judged)
@@ -110,6 +109,16 @@ class Trial:
             self.record[name] = worst(launch[name] for launch in activity.launches if name in launch)
         return run
 
+    def _fetch_and_verify(self) -> Any:
+        """The result on the host, unless nothing needs it there: the same bits were fetched before."""
+        if not self.kernel.has("metrics") and (passed := self._recognised(self.result)):
+            self.record["fetch_seconds"] = passed.fetch_seconds
+            self._judge(passed.error)
+            return None
+        fetched = self._clocked("fetch_seconds", Activity(), lambda: to_host(self.result))
+        self._verify(self.result, fetched)
+        return fetched
+
     def _footprint(self, held_before: int | None) -> int | None:
         if held_before is None:
             return self.problem.inputs.nbytes + sum(
@@ -117,64 +126,75 @@ class Trial:
             )
         return max((self.device.held_bytes() or 0) - held_before, 0) or None
 
-    def _precision(self, fetched: Any) -> str:
+    def _precision(self) -> str:
         """The narrowest floating-point type that the inputs, the result or an axis shows."""
-        types = (*self.problem.inputs.dtypes, *(getattr(leaf, "dtype", "") for leaf in leaves(fetched)))
+        types = (
+            *self.problem.inputs.dtypes,
+            *(type_name(leaf) for leaf in leaves(self.result) if hasattr(leaf, "dtype")),
+        )
         seen = {*map(str, types), *(value for value in self.axes.values() if isinstance(value, str))}
         if seen & {"float16", "float32", "complex64"}:
             return "float32"
         return "float64" if seen & {"float64", "complex128"} else ""
 
     def _clocked(self, name: str, activity: Activity, step: Callable[[], Any]) -> Any:
-        compiling, start = activity.compile_seconds, time.perf_counter()
+        before, start = activity.spared_seconds - activity.compile_seconds, time.perf_counter()
         outcome = step()
         self.device.synchronize()
-        self.record[name] = time.perf_counter() - start - (activity.compile_seconds - compiling)
+        self.record[name] = (
+            time.perf_counter() - start + activity.spared_seconds - activity.compile_seconds - before
+        )
         return outcome
 
-    def _error_and_limit(self, result: Any, fetched: Any = None) -> tuple[float, float]:
+    def _recognised(self, result: Any) -> Passed | None:
         """A result with the very bits of the last one that passed has its error too."""
-        kernel, problem = self.kernel, self.problem
-        if kernel.has("error_limit"):
-            limit = float(kernel.call("error_limit", axes=self.axes))
-        else:
-            limit = check.default_limit(result, problem.expected)
-        terms = kernel.named("check", self.axes)
-        if problem.passed and problem.passed.terms == terms and self.device.recognises(result):
-            return problem.passed.error, limit
-        error = self._error(to_host(result) if fetched is None else fetched)
-        if error <= limit:
-            self.device.remember(result)
-            problem.passed = Passed(terms, error)
-        return error, limit
+        passed = self.problem.passed
+        alike = passed and passed.terms == self.kernel.named("check", self.axes)
+        return passed if alike and self.device.recognises(result) else None
 
-    def _error(self, fetched: Any) -> float:
-        if not self.kernel.has("check"):
-            return check.distance(fetched, self.problem.expected)
-        error = self.kernel.call("check", fetched, self.problem.expected, axes=self.axes)
-        if np.asarray(error).dtype == bool:  # A verdict, as from np.allclose, and not a distance.
-            return 0 if error else math.inf
+    @cached_property
+    def _limit(self) -> float:
+        if self.kernel.has("error_limit"):
+            return float(self.kernel.call("error_limit", axes=self.axes))
+        return check.default_limit(self.result, self.problem.expected)
+
+    def _error(self, result: Any, fetched: Any = None) -> float:
+        if passed := self._recognised(result):
+            return passed.error
+        kernel, expected = self.kernel, self.problem.expected
+        fetched = to_host(result) if fetched is None else fetched
+        if kernel.has("check"):
+            error = kernel.call("check", fetched, expected, axes=self.axes)
+            if np.asarray(error).dtype == bool:  # A verdict, as from np.allclose, and not a distance.
+                error = 0 if error else math.inf
+        else:
+            error = check.distance(fetched, expected)
+        if (error := float(error)) <= self._limit:
+            self.device.remember(result)
+            self.problem.passed = Passed(
+                kernel.named("check", self.axes), error, self.record["fetch_seconds"]
+            )
         return float(error)
 
     def _verify(self, result: Any, fetched: Any = None) -> None:
-        if not self.problem.checked:
-            return
-        error, limit = self._error_and_limit(result, fetched)
+        if self.problem.checked:
+            self._judge(self._error(result, fetched))
+
+    def _judge(self, error: float) -> None:
         if not error <= self.record.get("error", -1):
-            self.record |= {"error": error, "error_limit": limit}
+            self.record |= {"error": error, "error_limit": self._limit}
         if error != error:
             raise Wrong("the result or the reference holds NaN")
         if error == math.inf and self.kernel.has("check"):
             raise Wrong("the kernel's check failed")
-        if error > limit:
-            raise Wrong(f"the error is {error:.3g}, over the limit of {limit:.3g}")
+        if error > self._limit:
+            raise Wrong(f"the error is {error:.3g}, over the limit of {self._limit:.3g}")
 
     def _is_right(self, result: Any) -> bool:
         try:
-            error, limit = self._error_and_limit(result)
+            return self._error(result) <= self._limit
         except Wrong:
             return False
-        return error <= limit
 
     def _describe(self, fetched: Any) -> Work:
         """Records the kernel's own account of the point: its work and its metrics."""
@@ -187,7 +207,7 @@ class Trial:
             self.record |= {name: float(amount) for name, amount in amounts.items() if amount is not None}
             self.record["work_unit"] = str(work.unit)
             if work.flops is not None:
-                self.record["work_precision"] = str(work.precision or self._precision(fetched))
+                self.record["work_precision"] = str(work.precision or self._precision())
         if self.kernel.has("metrics"):
             metrics = self.kernel.call("metrics", fetched, self.problem.inputs.view(), axes=self.axes)
             for name, given in metrics.items():
@@ -203,6 +223,6 @@ class Trial:
 
             with suppress(Outran):  # A call may wait for the device only now and then.
                 timer = gpu_timer(cast("Gpu", self.device), timed, self._is_right if judged else None)
-                return sample(timer.batch, best, self.deadline), timer.name
+                return sample(timer.batch, best, self.deadline, tick=timer.tick), timer.name
         timer = host_timer(self.device, timed)
         return sample(timer.batch, best, self.deadline), timer.name

@@ -23,6 +23,7 @@ class Passed(NamedTuple):
 
     terms: list[Any]  # The values of the axes that the kernel's check names.
     error: float
+    fetch_seconds: float
 
 
 class Problem:

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 
 from kernelsweep.study.axes import Value, input_path
-from kernelsweep.study.shards import Point, Shard
+from kernelsweep.study.identity import Point
+from kernelsweep.study.shards import Shard
 from kernelsweep.study.source import named_kernels
 
 

@@ -54,8 +54,12 @@ def sample(
     best: float = math.inf,
     deadline: float = math.inf,
     clock: Callable[[], float] = time.monotonic,
+    tick: float = 0,
 ) -> Timing:
-    """Calls `batch` for samples until a rule says stop. `best` is the time to beat."""
+    """Calls `batch` for samples until a rule says stop. `best` is the time to beat.
+
+    An interval of a `tick` each way is as narrow as the timer can make it.
+    """
     samples: list[float] = []
     start = now = clock()
     while True:
@@ -63,7 +67,7 @@ def sample(
         before, now = now, clock()
         # Leaves room for the check after timing.
         reason = "timeout" if now + 3 * (now - before) > deadline else None
-        if reason := _reason(samples, best, now - start) or reason:
+        if reason := _reason(samples, best, now - start, tick) or reason:
             return Timing(samples[:MAX_SAMPLES], reason)
 
 
@@ -75,12 +79,12 @@ def turn(batch: Callable[[], list[float]]) -> float:
     return statistics.median(samples)
 
 
-def _reason(samples: list[float], best: float, elapsed: float) -> str | None:
+def _reason(samples: list[float], best: float, elapsed: float, tick: float) -> str | None:
     if len(samples) < FEWEST:
         return None
     if len(samples) >= ENOUGH:
         low, high = interval(samples)
-        if high - low <= 2 * PRECISION * statistics.median(samples):
+        if high - low <= 2 * max(PRECISION * statistics.median(samples), 1.01 * tick):
             return "converged"
     if len(samples) >= ENOUGH // 2 + 1 and min(samples) > CLEARLY_SLOW * best:
         return "slow"

@@ -15,9 +15,10 @@ from kernelsweep.measure.process import WorkerProcess
 from kernelsweep.measure.rematch import play
 from kernelsweep.measure.reproduce import solve_command
 from kernelsweep.study.axes import input_path
+from kernelsweep.study.identity import Point
 from kernelsweep.study.input_files import file_digest
 from kernelsweep.study.kernel import as_own
-from kernelsweep.study.shards import Point, Shard
+from kernelsweep.study.shards import Shard
 from kernelsweep.variables import REMATCH, USABLE
 
 START_SECONDS = 600  # For imports from a slow shared disk, and the ceilings.

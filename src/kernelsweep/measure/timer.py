@@ -16,6 +16,7 @@ _SHORTEST_SAMPLE = 1e-4
 class Timer:
     name: str
     batch: Callable[[], list[float]]  # Gives one or more samples, in seconds a call.
+    tick: float = 0  # The step in which its readings come.
 
 
 @dataclass(frozen=True)

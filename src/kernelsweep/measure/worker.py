@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from kernelsweep.device import uploads
 from kernelsweep.device.cubin import cache
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.interface import Wrong
@@ -15,8 +16,9 @@ from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
 from kernelsweep.measure.serving import serve
 from kernelsweep.study.folders import Folders
+from kernelsweep.study.identity import Point
 from kernelsweep.study.kernel import explain
-from kernelsweep.study.shards import Point, Shard
+from kernelsweep.study.shards import Shard
 
 
 class Worker:
@@ -47,10 +49,12 @@ class Worker:
         return measured
 
     def prepare(self, point: Point, checked: bool = True) -> dict[str, Any]:
-        self._problem = None
+        self._problem = uploads.current = None
         self._device.remember(None)
         try:
             self._problem = Problem(self._kernel, self._arguments(point.problem), checked)
+            if self._shard.backend == "cuda":
+                uploads.current = uploads.Uploads(self._device, self._problem.inputs)
         except BaseException as error:
             return self._failure(error)
         return {}

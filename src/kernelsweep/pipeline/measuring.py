@@ -1,53 +1,95 @@
-"""What a measure job does with its shard: points and rematches, or counters."""
+"""What a measure job does with its shard: points, a search and rematches, or counters."""
 
 import uuid
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from importlib import import_module
+from operator import itemgetter
 
 from kernelsweep.files import read_json
 from kernelsweep.measure.supervisor import Supervisor
-from kernelsweep.store import addenda, index, journal
+from kernelsweep.store import addenda, index, journal, searched
 from kernelsweep.study.folders import Folders
-from kernelsweep.study.leaders import rematches_due
+from kernelsweep.study.identity import Point
+from kernelsweep.study.leaders import Stored, rematches_due
+from kernelsweep.study.question import Question
+from kernelsweep.study.search import Searches
 from kernelsweep.study.shards import Shard, by_problem
+from kernelsweep.variables import USABLE
 
 
 def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
-    """Gives the count of each status among the shard's points."""
+    """Gives the count of each status among the points that the job has measured."""
     store = Folders(shard.root).store(shard.study)
-    stored = index.newest(store, shard.prefix)  # From earlier attempts at this job.
-    remaining = [point for point in shard.points if point.id not in stored]
+    own = index.newest(store, shard.prefix)  # From earlier attempts at this job.
+    remaining = [point for point in shard.points if point.id not in own]
     contests = {variants[0].problem_key: variants for variants in shard.contests}
-    if {point.id for variants in shard.contests for point in variants} - {point.id for point in shard.points}:
-        stored = index.newest(store)
+    others = {point.id for variants in shard.contests for point in variants} - {p.id for p in shard.points}
+    stored = index.newest(store) if others or shard.searches else dict(own)
     path = store / f"{shard.prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
     rematches = addenda.new_file(store, shard.prefix)
     problems = {variants[0].problem_key: variants for variants in by_problem(remaining)}
+
+    def record_all(variants: list[Point]) -> None:
+        for record in supervisor.records(variants) if variants else ():
+            journal.append(path, record)
+            stored[record["point_id"]] = own[record["point_id"]] = index.summarise(record)
+            print(
+                record["status"],
+                record["axes"],
+                record["message"],
+                record.get("solve_command", ""),
+                flush=True,
+            )
 
     with Supervisor(shard, cores, granted_bytes) as supervisor:
         # While the worker starts, and not on the allocation's time once it has ended.
         from kernelsweep.store.shard import finish
 
-        import_module("scipy.special")
+        for needed_later in ("scipy.special", "dask.array", "netCDF4"):
+            import_module(needed_later)
         for key in problems | contests:
-            for record in supervisor.records(problems[key]) if key in problems else ():
-                journal.append(path, record)
-                stored[record["point_id"]] = index.summarise(record)
-                print(
-                    record["status"],
-                    record["axes"],
-                    record["message"],
-                    record.get("solve_command", ""),
-                    flush=True,
-                )
+            record_all(problems.get(key, []))
+            if shard.searches:
+                [[contests[key]]] = searched.tried(store, [shard.searches])
+                for points in _rounds(shard.searches, shard.question, contests[key], stored):
+                    supervisor.compile(points)
+                    record_all(points)
             due = rematches_due(contests.get(key, []), stored, shard.measure, shard.question, shard.retry)
             for device, leaders in due.items():
                 fields = supervisor.rematch(device, leaders, [stored[point.id].timer for point in leaders])
                 keys = [(point.id, stored[point.id].moment) for point in leaders]
                 addenda.append(rematches, dict(zip(keys, fields, strict=True)))
-    if remaining:
-        finish(path, shard.points)
-    return Counter(stored[point.id].status for point in shard.points)
+    if path.exists():
+        finish(path, shard.points or shard.contests[0])
+    return Counter(record.status for record in own.values())
+
+
+def _rounds(
+    searches: Searches, question: Question, tried: list[Point], stored: Mapping[str, Stored]
+) -> Iterator[list[Point]]:
+    """Each round's points, which join `tried`. They must be in `stored` before the next is asked for."""
+    from kernelsweep.study.surrogate import ROUND, propose
+
+    assert searches.study.search
+    (goal,), seed = searches.goals, searches.study.search.seed
+    lattice, spread = searches.lattice.holding(goal.held), iter(searches.spread(goal.held))
+    while (left := goal.count - len(tried)) > 0:
+        speeds = _speeds([stored[point.id] for point in tried], question)
+        values = [{name: point.axes[name] for name in searches.identity.axes} for point in tried]
+        if not (proposed := propose(lattice, spread, values, speeds, min(left, ROUND), seed)):
+            return
+        yield (points := list(map(searches.identity.point, proposed)))
+        tried += points
+
+
+def _speeds(records: list[Stored], question: Question) -> list[float]:
+    """Over the best on the same device model, since an earlier job may have had another."""
+    rates = [1 / r.seconds if r.status in USABLE and question.admits(r.error) else 0 for r in records]
+    best = {
+        record.device: rate for rate, record in sorted(zip(rates, records, strict=True), key=itemgetter(0))
+    }
+    return [rate and rate / best[record.device] for rate, record in zip(rates, records, strict=True)]
 
 
 def profile(shard: Shard) -> None:
@@ -59,6 +101,8 @@ def profile(shard: Shard) -> None:
 
     folders = Folders(shard.root)
     store, points = folders.store(shard.study), {p.id: p for variants in shard.contests for p in variants}
+    for variants in searched.tried(store, [shard.searches])[0] if shard.searches else ():
+        points |= {point.id: point for point in variants}
     results, stored = Results(aggregate(store, read_json(folders.manifest(shard.study)))), index.newest(store)
     fields = {}
     for row in worth_profiling(results, shard.contests[0][0].target):

@@ -22,16 +22,20 @@ _RESOURCES = {
 
 def plan(planned: Planned) -> Iterator[str]:
     study = planned.study
-    shards = [job.shard for job in planned.measures]
+    total = max(study.question.budget or len(study.points), planned.stored)
     jobs = Counter(
-        "measure" if shard.points else "read counters" if shard.profile else "time leaders again"
-        for shard in shards
+        "measure" if job.to_measure else "read counters" if job.shard.profile else "time leaders again"
+        for job in planned.measures
     )
     yield (
-        f"{study.name}: {plural(len(study.points), 'point')}, {planned.stored:,} stored, "
+        f"{study.name}: {plural(total, 'point')}, {planned.stored:,} stored, "
         f"{planned.to_measure:,} to measure in {plural(jobs.pop('measure', 0), 'job')}"
     ) + "".join(f"; {plural(count, 'job')} to {purpose}" for purpose, count in jobs.items())
     points = Counter(point.target for point in study.points)
+    if study.question.space:
+        yield f"  a {'search in' if study.searches else 'sample of'} a grid of {study.question.space:,}"
+    for each in study.searches:
+        points[each.identity.target] = sum(goal.count for goal in each.goals)
     for name, target in study.targets.items():
         line = f"  {name}: {plural(points[name], 'point')}"
         if dropped := study.dropped[name]:

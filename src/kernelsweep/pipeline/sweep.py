@@ -15,6 +15,7 @@ from kernelsweep.device.nvml import has_gpu
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.files import read_json, write_json, write_text
 from kernelsweep.pipeline.routing import Routing, Rule
+from kernelsweep.store import searched
 from kernelsweep.store.index import newest
 from kernelsweep.study.axes import Axis
 from kernelsweep.study.config import Config, check_name, parse
@@ -38,7 +39,7 @@ class Planned:
 
     @property
     def to_measure(self) -> int:
-        return sum(len(job.shard.points) for job in self.measures)
+        return sum(job.to_measure for job in self.measures)
 
 
 class Sweep:
@@ -58,15 +59,17 @@ class Sweep:
     def _plan(self, study: StudyPoints, retry: Any) -> Planned:
         folders, run = self.routing.folders, self.routing.run
         stored = newest(folders.store(study.name))
+        tried = searched.tried(folders.store(study.name), study.searches)
         builds = list(build_jobs(study, self._config.resources, folders, run))
         manifest = study.manifest()
         manifest["digest"] = hashlib.sha256(json.dumps(manifest).encode()).hexdigest()
-        measures = measure_jobs(study, stored, retry, folders, run, manifest["digest"])
+        measures = measure_jobs(study, stored, tried, retry, folders, run, manifest["digest"])
         path = folders.manifest(study.name)
         last = read_json(path) if path.exists() and not measures else {}
         current = last.get("digest") == manifest["digest"] and folders.seal(study.name, last["run"]).exists()
         seal = folders.seal(study.name, last["run"] if current else run)
-        count = sum(point.id in stored for point in study.points)
+        points = [point for own in tried for points in own for point in points] or study.points
+        count = sum(point.id in stored for point in points)
         return Planned(study, manifest | {"run": run}, count, builds, measures, seal, current)
 
     def _make_rules(self) -> dict[tuple[str, str], str]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from kernelsweep.store import addenda, dataset, index, shard
+from kernelsweep.store import addenda, dataset, index, searched, shard
 from kernelsweep.variables import FORMAT_VERSION
 
 FILES_A_LEAF = 64
@@ -17,6 +17,7 @@ BRANCHES = 8
 
 
 def aggregate(store: Path, manifest: dict[str, Any], processes: int = 1) -> xr.Dataset:
+    manifest = searched.listed(store, manifest)
     measured = _reduce(index.files(store), processes)
     rows = pd.Index(measured.point_id.values).get_indexer(manifest["ids"])
     # A point that has no record gets -1, and so this last row.

@@ -5,7 +5,7 @@ from pathlib import Path
 import xarray as xr
 
 from kernelsweep.store import dataset, journal
-from kernelsweep.study.shards import Point
+from kernelsweep.study.identity import Point
 from kernelsweep.variables import VARIABLES
 
 

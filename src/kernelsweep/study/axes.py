@@ -164,6 +164,7 @@ class Schema:
     summary: str
     backends: dict[str, dict[str, Axis]] = field(default_factory=dict)
     program_axes: list[str] | None = None  # Those that `programs` names, if the kernel has it.
+    allocating: tuple[str, ...] = ALLOCATING
 
     @property
     def axes(self) -> dict[str, Axis]:

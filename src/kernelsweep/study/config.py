@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from kernelsweep.errors import unknown
 from kernelsweep.study.axes import Axis, Backend
 from kernelsweep.study.document import Document
+from kernelsweep.study.lattice import MAX_POINTS
 from kernelsweep.study.sections import AtKey, Number, Section, mapped, validated
 from kernelsweep.study.values import to_bool, to_int
 
@@ -95,6 +96,11 @@ class Report(Section, frozen=True):
     heatmap: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
 
 
+class Search(Section, frozen=True):
+    budget: Annotated[int, BeforeValidator(to_int), Field(ge=1, le=100_000)]
+    seed: Annotated[int, BeforeValidator(to_int)] = 0
+
+
 class Study(Section, frozen=True):
     kernel: str
     targets: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
@@ -103,8 +109,16 @@ class Study(Section, frozen=True):
     derive: Annotated[dict[str, str], BeforeValidator(mapped)] = Field(default_factory=dict)
     baseline: Settings = Field(default_factory=dict)
     max_error: Annotated[Number, Field(ge=0)] | None = None
+    sample: Annotated[int, BeforeValidator(to_int), Field(ge=1, le=MAX_POINTS)] | None = None
+    search: Search | None = None
     measure: Measure = Measure()
     report: Report = Report()
+
+    @model_validator(mode="after")
+    def _one_way_to_choose(self) -> "Study":
+        if self.sample and self.search:
+            raise AtKey("search", "give `sample` or `search`. A search goes on from a sample's stored points")
+        return self
 
 
 class Config(Section, frozen=True):

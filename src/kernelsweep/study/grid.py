@@ -1,11 +1,10 @@
 """A study's grids, `derive` and `where`, expanded to the axis values of each point."""
 
 import ast
-import itertools
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +13,20 @@ from kernelsweep.study.axes import Axis, Schema, Value, input_path
 from kernelsweep.study.config import Study
 from kernelsweep.study.document import Document, Place
 from kernelsweep.study.expressions import CONSTANTS, Expression
-from kernelsweep.study.values import exact
+from kernelsweep.study.lattice import MAX_POINTS, MOST_MISSES, Grid, Lattice, Values
+from kernelsweep.study.ranges import Range
 
-MAX_POINTS = 5_000_000
-_RANGE_KEYS = ("from", "to", "step", "times")
-
-
-@dataclass(frozen=True)
-class Expansion:
-    """The points of one back end, and the axes and conditions that it had to leave out."""
-
-    points: list[dict[str, Value]]
-    dropped: list[str]
+_LONGEST_LIST = 10_000  # The values of a longer range are made one by one.
 
 
 class Space:
     """The points that one study describes. Every error names its place in the document."""
 
-    def __init__(self, document: Document, name: str, study: Study, schema: Schema) -> None:
+    def __init__(
+        self, document: Document, name: str, study: Study, schema: Schema, planned: bool = False
+    ) -> None:
+        """Once it is `planned`, its input files need not exist."""
+        self._planned = planned
         self._document, self._study, self._schema = document, study, schema
         self._at = partial(document.at, "studies", name)
         grids = study.grid if isinstance(study.grid, list) else [study.grid or {}]
@@ -43,7 +38,7 @@ class Space:
         self._derive = self._derivations()
         self._where = [self._expression(("where", i), text) for i, text in enumerate(study.where)]
 
-    def expand(self, backend: str) -> Expansion:
+    def lattice(self, backend: str) -> Lattice:
         axes = self._schema.backends[backend]
         derive: dict[str, Expression] = {}
         lost = set(self._schema.dropped(backend, self._schema.axes))
@@ -57,22 +52,40 @@ class Space:
         where = {i: condition for i, condition in enumerate(self._where) if not condition.names() & lost}
 
         grids = [self._columns(place, grid, axes) for place, grid in self._grids]
-        if (count := sum(math.prod(map(len, grid.values())) for grid in grids)) > MAX_POINTS:
-            with self._at("grid"):
-                raise ValueError(f"{count:,} points are over the limit of {MAX_POINTS:,}")
-        points = {}
-        for grid in grids:
-            for values in itertools.product(*grid.values()):
-                point = dict(zip(grid, values, strict=True))
-                if self._complete(point, axes, derive, where):
-                    points[tuple(point.values())] = point
-        if not points:
-            with self._at("where" if where else "grid"):
-                raise ValueError(f"no point is left for the {backend} back end")
+        return Lattice(
+            grids, frozenset(derive), partial(self._complete, axes=axes, derive=derive, where=where)
+        )
 
+    def points(self, backend: str, first: Values) -> list[Values]:
+        """All of them, or the study's `sample`, which begins with `first` where it can."""
+        lattice, wanted = self.lattice(backend), self._study.sample
+        if wanted is None and lattice.size > MAX_POINTS:
+            with self._at("grid"):
+                raise ValueError(
+                    f"{lattice.size:,} points are over the limit of {MAX_POINTS:,}. Measure a part of them "
+                    "with `sample: 1000`, or look for the fastest with `search: {budget: 300}`"
+                )
+        points = list(lattice.every() if wanted is None else islice(lattice.spread(first), wanted))
+        if len(points) < (wanted or 0) and lattice.size > MAX_POINTS:
+            with self._at("where"):
+                raise ValueError(
+                    f"after {len(points):,} points, {MOST_MISSES:,} draws in a row met no more that the "
+                    "conditions allow. Narrow the grid, or turn an equation into a `derive`"
+                )
+        return self.nonempty(points, backend)
+
+    def nonempty(self, points: list[Any], backend: str) -> list[Any]:
+        if not points:
+            with self._at("where" if self._where else "grid"):
+                raise ValueError(f"no point is left for the {backend} back end")
+        return points
+
+    def dropped(self, backend: str) -> list[str]:
+        """The axes and conditions that a back end has to leave out."""
+        lost = set(self._schema.dropped(backend, self._schema.axes))
         named = dict.fromkeys([*(name for _, grid in self._grids for name in grid), *self._derive])
-        conditions = [f"`{c.text}`" for i, c in enumerate(self._where) if i not in where]
-        return Expansion(list(points.values()), [*self._schema.dropped(backend, named), *conditions])
+        conditions = [f"`{condition.text}`" for condition in self._where if condition.names() & lost]
+        return [*self._schema.dropped(backend, named), *conditions]
 
     def derived_from(self) -> dict[str, list[str]]:
         """For each derived axis, every axis that its value follows from."""
@@ -111,28 +124,37 @@ class Space:
             except CycleError as error:
                 raise ValueError(f"these depend on each other: {' -> '.join(error.args[1])}") from None
 
-    def _columns(self, place: Place, grid: dict[str, Any], axes: dict[str, Axis]) -> dict[str, list[Value]]:
-        given = {}
-        for name, written in grid.items():
-            axis = axes.get(name) or self._schema.axes[name]  # A dropped axis is checked too.
-            with self._at(*place, name):
-                listed = _range(written) if isinstance(written, dict) else written
-                if listed == []:
-                    raise ValueError("the list of values is empty")
-            values = []
-            for i, value in enumerate(listed if isinstance(listed, list) else [listed]):
-                with self._at(*place, name, i):
-                    values.append(self._convert(axis, value))
-            given[name] = list(dict.fromkeys(values))
+    def _columns(self, place: Place, grid: dict[str, Any], axes: dict[str, Axis]) -> Grid:
+        # A dropped axis is checked too.
+        given = {
+            name: self._column((*place, name), axes.get(name) or self._schema.axes[name], written)
+            for name, written in grid.items()
+        }
         for name, axis in axes.items():
             if axis.required and name not in given and name not in self._derive:
                 with self._at(*place):
                     raise ValueError(f"the axis {name!r} has no default, so it needs a value")
         return {name: given.get(name, [axis.default]) for name, axis in axes.items()}
 
+    def _column(self, place: Place, axis: Axis, written: Any) -> Sequence[Value]:
+        def convert(value: object, *index: int) -> Value:
+            with self._at(*place, *index):
+                return self._convert(axis, value)
+
+        with self._at(*place):
+            if written == []:
+                raise ValueError("the list of values is empty")
+            if not isinstance(written, dict):
+                listed = written if isinstance(written, list) else [written]
+                return list(dict.fromkeys(convert(value, i) for i, value in enumerate(listed)))
+            values = Range(written, convert)
+        if len(values) <= _LONGEST_LIST or any(isinstance(values[i], str) for i in (0, 1, -1)):
+            return list(dict.fromkeys(islice(values, MAX_POINTS + 1)))
+        return values
+
     def _convert(self, axis: Axis, written: object) -> Value:
         value = axis.convert(written)
-        if axis.is_file(value):
+        if axis.is_file(value) and not self._planned:
             check_file(axis, self._document.path.parent, str(value))
         return value
 
@@ -170,27 +192,6 @@ def check_file(axis: Axis, base: Path, name: str) -> None:
     if not path.is_file():
         also = f"; and {unknown('value', name, axis.choices)}" if axis.choices and not path.suffix else ""
         raise ValueError(f"there is no file {path}{also}")
-
-
-def _range(written: dict[str, Any]) -> list[Any]:
-    """`from` up or down to `to`, inclusive, in decimal arithmetic: steps of 0.1 do reach 0.3."""
-    for key in written.keys() - _RANGE_KEYS:
-        raise ValueError(unknown("key", key, _RANGE_KEYS))
-    if not {"from", "to"} <= written.keys() or ("step" in written) == ("times" in written):
-        raise ValueError("a range needs `from`, `to`, and one of `step` and `times`")
-    start, stop = exact(written["from"]), exact(written["to"])
-    by = exact(written.get("step", written.get("times")))
-    if "times" in written and (by <= 0 or by == 1 or start * stop <= 0):
-        raise ValueError("`times` must be positive and not 1, with `from` and `to` on one side of zero")
-    if by == 0:
-        raise ValueError("`step` cannot be zero")
-    steps = (stop - start) / by if "step" in written else (stop / start).ln() / by.ln()
-    if steps < 0:
-        raise ValueError(f"this range leads away from {written['to']}")
-    if steps >= MAX_POINTS:
-        raise ValueError(f"this range has over {MAX_POINTS:,} values")
-    count = math.floor(float(steps) + 1e-9) + 1
-    return [start + i * by if "step" in written else start * by**i for i in range(count)]
 
 
 class _Choices(ast.NodeTransformer):

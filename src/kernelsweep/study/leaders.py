@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from kernelsweep.study.config import Measure
+from kernelsweep.study.identity import Point
 from kernelsweep.study.question import Question
-from kernelsweep.study.shards import Point
 from kernelsweep.variables import USABLE
 
 FEWEST_ROUNDS = 5

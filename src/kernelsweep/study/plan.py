@@ -7,14 +7,13 @@ from functools import partial
 from itertools import count
 from typing import Any, Literal
 
-from kernelsweep.study.axes import ALLOCATING
 from kernelsweep.study.folders import Folders
+from kernelsweep.study.identity import Point
 from kernelsweep.study.leaders import Stored, rematches_due
 from kernelsweep.study.points import StudyPoints
 from kernelsweep.study.shards import (
     DEFAULT_CORES,
     Allocation,
-    Point,
     Shard,
     allocate,
     by_problem,
@@ -36,6 +35,13 @@ class Job:
     shard: Shard
     after: tuple[str, ...] = ()  # The shards that must end first.
 
+    @property
+    def to_measure(self) -> int:
+        shard = self.shard
+        if shard.searches and not shard.profile:
+            return len(shard.points) + shard.searches.goals[0].count - len(shard.contests[0])
+        return len(shard.points)
+
 
 def pending(points: list[Point], stored: Mapping[str, Stored], retry: Retry) -> list[Point]:
     if retry == "all":
@@ -45,9 +51,18 @@ def pending(points: list[Point], stored: Mapping[str, Stored], retry: Retry) -> 
 
 
 def measure_jobs(
-    study: StudyPoints, stored: Mapping[str, Stored], retry: Retry, folders: Folders, run: str, digest: str
+    study: StudyPoints,
+    stored: Mapping[str, Stored],
+    tried: list[list[list[Point]]],
+    retry: Retry,
+    folders: Folders,
+    run: str,
+    digest: str,
 ) -> list[Job]:
-    """Jobs that measure points, then those that wait for them: for rematches, and for counters."""
+    """Jobs that measure points, then those that wait for them: for rematches, and for counters.
+
+    `tried` has the points so far of each target's searches. One that has budget left is a job of its own.
+    """
     numbers = count()
 
     def job(like: Point, after: tuple[str, ...] = (), **content: Any) -> Job:
@@ -59,22 +74,36 @@ def measure_jobs(
         )
         return Job("measure", like.target, allocation, shard, after)
 
+    jobs, settled = [], [] if study.searches else study.points
+    for searches, own in zip(study.searches, tried, strict=True):
+        for goal, points in zip(searches.goals, own, strict=True):
+            if len(points) < goal.count:
+                one = searches.model_copy(update={"goals": [goal]})
+                jobs.append(
+                    job(goal.start, points=pending(points, stored, retry), contests=[points], searches=one)
+                )
+            else:
+                settled += points
     groups = defaultdict(list)
-    for point in study.points:
+    for point in settled:
         axes = point.axes
-        groups[point.target, *(axes.get(name) for name in ALLOCATING)].append(point)
-    jobs = [
+        groups[point.target, *(axes.get(name) for name in study.schema.allocating)].append(point)
+    jobs += [
         each
         for group in groups.values()
         for each in _allocation_jobs(study, group, stored, retry, partial(job, group[0]))
     ]
     for label, target in study.targets.items():
         if study.measure.counters and target.backend == "cuda":
-            points = [point for point in study.points if point.target == label]
+            known = {point.id: point for point in (*study.points, *settled)}
+            points = [point for point in known.values() if point.target == label]
+            searched = next((each for each in study.searches if each.identity.target == label), None)
             before = tuple(each.shard.name for each in jobs if each.target == label)
             if before or _lacks_counters([stored[point.id] for point in points], retry, digest):
                 widest = max(points, key=lambda point: int(point.axes.get("gpus") or 1))
-                jobs.append(job(widest, before, contests=by_problem(points), profile=digest))
+                jobs.append(
+                    job(widest, before, contests=by_problem(points), profile=digest, searches=searched)
+                )
     return jobs
 
 
@@ -146,6 +175,7 @@ def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folder
 def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: str, **content: Any) -> Shard:
     target = study.targets[label]
     empty: dict[str, Any] = {"threads": None, "points": [], "contests": [], "retry": False, "profile": ""}
+    empty["searches"] = None
     return Shard.model_construct(
         name=f"{study.name}.{number}",
         run=run,

@@ -1,8 +1,8 @@
-"""A study's points with their ids. An id changes exactly when the point must be measured again."""
+"""A config's studies, each expanded to its points."""
 
-import hashlib
-import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,12 @@ from kernelsweep.study.config import Config, Measure, Target
 from kernelsweep.study.describe import describe
 from kernelsweep.study.document import Document
 from kernelsweep.study.grid import Space
+from kernelsweep.study.identity import Identity, Point, tabulate
 from kernelsweep.study.input_files import file_digest
+from kernelsweep.study.lattice import Values
 from kernelsweep.study.question import Question, Reader
-from kernelsweep.study.shards import Point, gpu_model, without_gpus
+from kernelsweep.study.search import Searches
+from kernelsweep.study.shards import gpu_model, without_gpus
 from kernelsweep.study.source import Source, locate
 from kernelsweep.variables import TIMING_METHOD
 
@@ -33,15 +36,10 @@ class StudyPoints:
     focus: dict[str, Value]
     question: Question
     recipe: dict[str, Any]
+    searches: list[Searches]  # With these, `points` holds only where each begins.
 
     def manifest(self) -> dict[str, Any]:
         """What the dataset takes from the plan: which points there are, and how they are labelled."""
-        values = [point.axes for point in self.points]
-        axes = {}
-        for name, axis in self.schema.axes.items():
-            column = [point.get(name) for point in values]
-            if any(value is not None for value in column):
-                axes[name] = {"role": axis.role, "description": axis.description, "values": column}
         return {
             "study": self.name,
             "kernel": self.source.origin.stem,
@@ -49,9 +47,8 @@ class StudyPoints:
             "focus": self.focus,
             "question": asdict(self.question),
             "recipe": self.recipe,
-            "ids": [point.id for point in self.points],
-            "targets": [point.target for point in self.points],
-            "axes": axes,
+            "searches": [each.model_dump(mode="json") for each in self.searches],
+            **tabulate(self.schema, self.points),
         }
 
 
@@ -68,39 +65,67 @@ class Studies:
         source, schema = self._kernel(name)
         targets = self._targets(name, schema)
         space = Space(self._document, name, study, schema)
-        expansions = {backend: space.expand(backend) for backend in {t.backend for t in targets.values()}}
+        reader = Reader(self._document, name, study, schema)
         digests: dict[str, str] = {}
-        points = []
+        points, searches = [], []
+        of_backend = cache(lambda backend: space.points(backend, reader.first(backend)))
         for label, target in targets.items():
-            axes = schema.backends[target.backend]
-            problem = [key for key, axis in axes.items() if axis.role == "problem"]
             # The target's name counts: two targets may differ only in a partition, and so in hardware.
             shared = [source.digest, label, target.backend, gpu_model(target.resources)]
             shared += [study.measure.cache, str(TIMING_METHOD)]
-            for values in expansions[target.backend].points:
-                files = [str(value) for key, value in values.items() if axes[key].is_file(value)]
-                for file in files:
-                    if file not in digests:
-                        digests[file] = self._digest(name, file)
-                identity = json.dumps([shared, values, [digests[file] for file in files]], sort_keys=True)
-                tuning = dict(values)
-                own = {key: tuning.pop(key) for key in problem}
-                points.append(Point(hashlib.sha256(identity.encode()).hexdigest()[:20], label, own, tuning))
-        dropped = {label: expansions[target.backend].dropped for label, target in targets.items()}
-        reader = Reader(self._document, name, study, schema)
+            identity = Identity(label, shared, schema.backends[target.backend], digests)
+            if study.search:
+                searches.append(self._searches(name, space, schema, target.backend, identity, reader))
+                points += space.nonempty([goal.start for goal in searches[-1].goals], target.backend)
+            else:
+                self._digest_files(name, identity, of_backend(target.backend))
+                points += map(identity.point, of_backend(target.backend))
+        dropped = {label: space.dropped(target.backend) for label, target in targets.items()}
+        chosen = study.sample or study.search
         question = Question(
             baseline=reader.baseline([point.tuning for point in points]),
             defaults={label: _defaults(schema, target) for label, target in targets.items()},
             max_error=study.max_error,
             counters=study.measure.counters,
             derived_from=space.derived_from(),
+            allocating=list(schema.allocating),
+            space=sum(space.lattice(target.backend).size for target in targets.values()) if chosen else None,
+            sample=study.sample,
+            budget=sum(goal.count for each in searches for goal in each.goals) or None,
             **reader.charts(),
         )
         focus = reader.focus([point.problem for point in points])
-        asked = focus, question, self._recipe(name, targets, digests)
+        asked = focus, question, self._recipe(name, targets, digests), searches
         return StudyPoints(
             name, source, schema, study.measure, targets, self._base, digests, points, dropped, *asked
         )
+
+    def _searches(
+        self, name: str, space: Space, schema: Schema, backend: str, identity: Identity, reader: Reader
+    ) -> Searches:
+        lattice = space.lattice(backend)
+        with self._document.at("studies", name, "search"):
+            for axis in lattice.derived:
+                if identity.axes[axis].takes_files:
+                    raise ValueError(f"a search must know its files, so {axis} cannot be derived")
+            files = [
+                (n, column)
+                for grid in lattice.grids
+                for n, column in grid.items()
+                if identity.axes[n].takes_files
+            ]
+            self._digest_files(name, identity, ({n: value} for n, column in files for value in column))
+            study, first = self._config.studies[name], reader.first(backend)
+            searches = Searches(
+                name=name, study=study, kernel=schema, backend=backend, identity=identity, first=first
+            )
+            return searches.with_goals(space.derived_from())
+
+    def _digest_files(self, study: str, identity: Identity, points: Iterable[Values]) -> None:
+        if any(axis.takes_files for axis in identity.axes.values()):
+            files = {file for values in points for file in identity.files(values)}
+            for file in sorted(files - identity.file_digests.keys()):
+                identity.file_digests[file] = self._digest(study, file)
 
     def _recipe(self, name: str, targets: dict[str, Target], digests: dict[str, str]) -> dict[str, Any]:
         """A config for this study alone. Reports get shared, so accounts and shell lines stay out."""

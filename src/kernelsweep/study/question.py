@@ -21,6 +21,10 @@ class Question:
     max_error: float | None = None
     counters: bool | str = False
     derived_from: dict[str, list[str]] = field(default_factory=dict)
+    allocating: list[str] = field(default_factory=lambda: list(ALLOCATING))
+    space: int | None = None  # The size of the grids from which a `sample`, or a search's `budget`, is taken.
+    sample: int | None = None
+    budget: int | None = None
     x: str | None = None
     y: str | None = None
     color: str | None = None
@@ -42,7 +46,9 @@ class Question:
         """
         named, defaults = self.named_baseline(target), self.defaults.get(target, {})
         left = [i for i, variant in enumerate(variants) if all(variant.get(n) == v for n, v in named.items())]
-        varied = [n for n in defaults if n not in ALLOCATING and len({each.get(n) for each in variants}) > 1]
+        varied = [
+            n for n in defaults if n not in self.allocating and len({each.get(n) for each in variants}) > 1
+        ]
         for name in varied:
             usual = [i for i in left if variants[i].get(name) == defaults[name]]
             left = usual if usual or not named else left
@@ -53,7 +59,7 @@ class Reader:
     """Types and checks a study's `baseline` and `report`. Every error names its place in the document."""
 
     def __init__(self, document: Document, name: str, study: Study, schema: Schema) -> None:
-        self._study, self._axes = study, schema.axes
+        self._study, self._axes, self._backends = study, schema.axes, schema.backends
         self._at = partial(document.at, "studies", name)
 
     def focus(self, problems: list[Variant]) -> dict[str, Value]:
@@ -61,6 +67,12 @@ class Reader:
 
     def baseline(self, variants: list[Variant]) -> dict[str, Value]:
         return self._values(("baseline",), self._study.baseline, "tuning", variants)
+
+    def first(self, backend: str) -> dict[str, Value]:
+        """What a sample should hold, for gains to refer to: the baseline, at the focus."""
+        axes = self._backends[backend]
+        defaults = {name: axis.default for name, axis in axes.items() if axis.role == "tuning"}
+        return defaults | self.baseline([]) | self.focus([])
 
     def charts(self) -> dict[str, Any]:
         report = self._study.report

@@ -1,37 +1,22 @@
-"""Points, and their packing into shards: the frozen work of one job."""
+"""The packing of points into shards: the frozen work of one job."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from kernelsweep.study.axes import Backend, Value
+from kernelsweep.study.axes import Backend
 from kernelsweep.study.config import Measure
+from kernelsweep.study.identity import Point
 from kernelsweep.study.question import Question
+from kernelsweep.study.search import Searches
 
 DEFAULT_CORES = 4
 
 _GPU_GRES = re.compile(r"(gpu(?::(?!\d+$)([\w.]+))?)(?::\d+)?")
 _GPU_RESOURCES = ("gpu", "gpu_model", "gres", "cpus_per_gpu", "tasks_per_gpu")
-
-
-@dataclass(frozen=True, slots=True)
-class Point:
-    id: str
-    target: str
-    problem: dict[str, Value]
-    tuning: dict[str, Value]
-
-    @property
-    def axes(self) -> dict[str, Value]:
-        return self.problem | self.tuning
-
-    @property
-    def problem_key(self) -> tuple[Value, ...]:
-        return tuple(self.problem.values())
 
 
 class Allocation(BaseModel, frozen=True):
@@ -63,6 +48,7 @@ class Shard(BaseModel, frozen=True):
     contests: list[list[Point]]  # Every variant, stored ones too, of each problem whose rematch it holds.
     retry: bool  # Whether a rematch that was called off is held again.
     profile: str  # For a job that reads counters, the digest of the plan. It picks from `contests`.
+    searches: Searches | None  # With the one goal that the job pursues, or all that it profiles.
 
     @property
     def prefix(self) -> str:

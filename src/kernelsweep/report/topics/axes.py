@@ -18,7 +18,6 @@ from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
 from kernelsweep.report.topics import dots, pairs
 from kernelsweep.report.topics.winner import interval
-from kernelsweep.study.axes import ALLOCATING
 
 _MOST_BARS = 40
 _MOST_TRACKS = 2
@@ -85,7 +84,7 @@ def _names(found: list[Effect]) -> str:
 
 def _track(effect: Effect) -> Track | None:
     rows: dict[Any, Row] = {value: row for value, row in effect.best_with.items() if is_number(value)}
-    if len(rows) < 3 or not effect.losers or effect.axis in ALLOCATING:
+    if len(rows) < 3 or not effect.losers or effect.axis in contest.question.allocating:
         return None
     # Where `none` beats every number, the numbers have no minimum worth naming.
     return (

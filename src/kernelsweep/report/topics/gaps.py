@@ -18,6 +18,8 @@ def parts(results: Results) -> Iterator[Finding]:
     if pending:
         text = f"{pending:,} of {words.plural(total, 'point')} still to be measured: the answer may change."
         yield Finding(text, Rank.CAVEAT, "failures")
+    if chosen := _chosen(results):
+        yield Finding(chosen, Rank.CAVEAT, "points")
     if sum(results.counts.get(status, 0) for status in USABLE) + pending < total:
         yield Finding(
             _failures(results), Rank.CAVEAT if "wrong" in results.counts else Rank.FURTHER, "failures"
@@ -37,6 +39,20 @@ def parts(results: Results) -> Iterator[Finding]:
             Rank.CAVEAT,
             "provenance",
         )
+
+
+def _chosen(results: Results) -> str:
+    question, count = results.question, len(results.table)
+    if not question.space or count >= question.space:
+        return ""
+    if question.sample and count < question.sample * results.table.target.nunique():
+        return ""  # The sample holds all that the conditions allow.
+    short = f" of the {question.budget:,} in its budget" if count < (question.budget or 0) else ""
+    how = "an even sample" if question.sample else "what a search has tried"
+    return (
+        f"These {words.plural(count, 'point')}{short} are {how}, from a grid of {question.space:,}. "
+        "A faster one may be among the rest, and the effects of the axes are rough."
+    )
 
 
 def _called_off(results: Results, rows: list[Row]) -> str:

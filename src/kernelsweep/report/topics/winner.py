@@ -13,7 +13,6 @@ from kernelsweep.report.charts.lists import Entry, rows_chart
 from kernelsweep.report.charts.scales import COLOURS, Scale
 from kernelsweep.report.charts.spec import Spec
 from kernelsweep.report.parts import Figure, Finding, Part, Rank
-from kernelsweep.study.axes import ALLOCATING
 
 _SHOWN = 10
 _COLOURS = {"fastest": COLOURS[0], "tie": COLOURS[5], "slower": COLOURS[7]}
@@ -53,10 +52,12 @@ def baseline_name(contest: Contest) -> str:
 
 def _gain(results: Results, contest: Contest) -> str:
     best, baseline, kind = contest.best, contest.baseline, baseline_name(contest)
-    if kind == "default" and set(results.differing(contest.planned)) <= set(ALLOCATING):
+    if kind == "default" and set(results.differing(contest.planned)) <= set(contest.question.allocating):
         return ""
     if baseline is best:
-        counts = words.listed(name for name in ALLOCATING if name in results.varying and best[name])
+        counts = words.listed(
+            name for name in contest.question.allocating if name in results.varying and best[name]
+        )
         told = "those values are the defaults" if kind == "default" else "that is the baseline"
         return f"Apart from {counts}, {told}" if counts and kind == "default" else told.capitalize()
     if baseline and contest.gain:
