@@ -35,15 +35,3 @@ rule datasets:
 include: "workflow/rules/build.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/report.smk"
-
-
-onstart:
-    session.start()
-
-
-onsuccess:
-    session.succeed()
-
-
-onerror:
-    session.fail()

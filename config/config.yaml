@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../workflow/config.schema.json
 # The demo: on the GPU where there is one, else on the CPU. README.md beside this file is the reference.
 studies:
   volume_demo:

@@ -1,5 +1,7 @@
 """The `kernelsweep` command. Each command imports what it needs, so that `--help` is quick."""
 
+import faulthandler
+import json
 import os
 import sys
 from itertools import pairwise
@@ -20,22 +22,55 @@ def _about() -> None:
     """GPU parameter studies: which settings are fastest, how does that scale, and why?"""
 
 
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def run(context: typer.Context, file: Annotated[Path, typer.Argument(help="The config.")]) -> None:
-    """Run a config's studies, with results/ under the current folder.
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="It is made if need be.")] = Path(),
+    examples: Annotated[bool, typer.Option("--examples", help="Add a kernel of each kind.")] = False,
+) -> None:
+    """Start a project: a Snakefile, a config, profiles and an example kernel. No file is overwritten."""
+    from kernelsweep.pipeline.project import start
+
+    added = start(folder, examples)
+    print(
+        f"Added to {folder}: {', '.join(added)}"
+        if added
+        else f"{folder} has all of a project's files already"
+    )
+    print("In it, `kernelsweep run` measures on this machine, and `snakemake --profile slurm` on a cluster.")
+
+
+@app.command()
+def schema(
+    program: Annotated[bool, typer.Option("--program", help="That of a YAML kernel instead.")] = False,
+) -> None:
+    """Print the config's JSON schema, for an editor."""
+    from kernelsweep.study import json_schema
+
+    print(json.dumps(json_schema.of_program() if program else json_schema.of_config(), indent=2))
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def run(words: Annotated[list[str] | None, typer.Argument(metavar="[FILE] [OPTIONS]...")] = None) -> None:
+    """Run a config's studies, with results/ under the current folder. FILE is config/config.yaml by default.
 
     What follows FILE goes to snakemake: -n, --profile slurm, --cores 4, --config study=NAME, datasets.
     """
-    from kernelsweep.study.config import parse
+    from kernelsweep.study.config import DEFAULT_CONFIG, parse
     from kernelsweep.study.document import Document
     from kernelsweep.study.source import HOME
 
-    if str(file).startswith("-"):
-        raise KernelsweepError(f"give the config first, as in `kernelsweep run FILE {file}`")
+    first, *rest = words or ["all"]
+    file = Path(first)
+    if first.startswith("-") or (first in ("all", "datasets", "build") and not file.is_file()):
+        file, rest = DEFAULT_CONFIG, words or []
+        if any(word.endswith((".yaml", ".yml", ".json")) for word in rest):
+            raise KernelsweepError(f"give the config first, as in `kernelsweep run FILE {first}`")
+        if not file.exists():
+            raise KernelsweepError(f"there is no {file}: give a config first, or run `kernelsweep init`")
     parse(Document.read(file))  # Before Snakemake reads it, whose errors do not name the line.
     options = [
         word
-        for option in context.args
+        for option in rest
         for word in (option.split("=", 1) if option.startswith("--profile=") else [option])
     ]
     if "--profile" not in options and "SNAKEMAKE_PROFILE" not in os.environ:
@@ -66,6 +101,9 @@ def solve(
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the answer as netCDF.")] = None,
     best: Annotated[Path | None, typer.Option(help="Take the tuning axes from a study's best.json.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Check and time it as a study does, instead.")
+    ] = False,
 ) -> None:
     """Run one point in the foreground and give its answer."""
     given: dict[str, str] = {}
@@ -81,12 +119,12 @@ def solve(
 
     from kernelsweep.files import replacing
     from kernelsweep.measure import answer
-    from kernelsweep.measure.loading import load_kernel
     from kernelsweep.study.kernel import explain
 
+    faulthandler.enable()
     paths = answer.freeze(kernel)
     try:
-        dataset = answer.answer_of(load_kernel(*paths), target, given, best)
+        dataset = answer.answer_of(answer.load(*paths), target, given, best, check)
     except KernelsweepError:
         raise
     except Exception as error:

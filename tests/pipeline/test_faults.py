@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from helpers import KERNELS, Project
@@ -87,3 +88,24 @@ def test_what_the_hooks_add(swept):
     assert min(row.stage_copy, row.stage_add, row.ceiling_read, row.ceiling_copy, row.ceiling_float64) > 0
     assert row.metric_largest == pytest.approx(2, abs=0.01)
     assert (row.timer, row.cache, swept.dataset().metric_largest.units) == ("host", "warm", "m")
+
+
+@pytest.mark.parametrize("fault", ["raises", "segfaults", "hangs"])
+def test_the_message_has_the_kernels_own_line(swept, fault):
+    lines = (KERNELS / "faults.py").read_text().splitlines()
+    number = next(i for i, line in enumerate(lines, 1) if f'"{fault}": lambda' in line)
+    assert (
+        f'File "{KERNELS}/faults.py", line {number}' in swept.rows("problem", "fault").message["fine", fault]
+    )
+
+
+@pytest.mark.parametrize("fault", ["raises", "wrong", "drifts"])
+def test_a_failures_command_shows_it_again(swept, fault):
+    row = swept.rows("problem", "fault").loc["fine", fault]
+    assert row.message.partition(":")[0] in swept.command(*shlex.split(row.solve_command), code=1)
+    assert row.solve_command in (swept.folder / "results/s/report.html").read_text()
+
+
+def test_the_summary_has_a_message_in_full_and_its_command(swept):
+    assert f"kernelsweep solve {KERNELS}/faults.py problem=" in swept.output
+    assert f'File "{KERNELS}/faults.py"' in swept.output

@@ -109,3 +109,46 @@ def test_a_refused_job_gives_slurms_reason(site):
 def test_on_a_cluster_the_default_target_is_the_gpu(site):
     site.write("study.yaml", "studies: {s: {kernel: volume}}")
     assert "  gpu: 1 point" in site.run("--profile", "slurm", "-n")
+
+
+def test_a_new_project_runs_a_search_and_a_program_with_ranks(tmp_path, clients):
+    project = Project(tmp_path)
+    project.environment["PATH"] = f"{clients}{os.pathsep}{project.environment['PATH']}"
+    project.command("kernelsweep", "init")
+    project.write("kernels/rank.sh", '#!/bin/sh\necho "took 1 s on $OMP_NUM_THREADS, as $SLURM_PROCID"')
+    project.write(
+        "kernels/ranks.yaml",
+        """
+        backend: cpu
+        tuning: {ranks: 1}
+        run: srun -n {ranks} ./rank.sh
+        time: {pattern: "took {number} s", unit: s, take: sum}
+        metrics: {threads: {pattern: "on {number}", take: max}}
+        """,
+    )
+    project.write(
+        "config/config.yaml",
+        """
+        resources: {mem_mb: 2000}
+        studies:
+          s: {kernel: ranks, grid: [{ranks: 1}, {ranks: 3, threads: 2}]}
+          t: {kernel: saxpy, targets: cpu, grid: {size: 9, in_place: [no, yes]}, search: {budget: 5}}
+        """,
+    )
+    project.command("snakemake", "--profile", "slurm")
+    rows = project.rows("ranks")
+    assert (list(rows.seconds), list(rows.metric_threads), list(rows.cpu_cores)) == ([1, 3], [1, 2], [1, 6])
+    assert "NumCPUs=6 NumTasks=3 CPUs/Task=2" in project.command("scontrol", "show", "jobs")
+    assert project.dataset("t").status.values.tolist() == ["ok", "ok"]
+
+
+def test_a_modules_jobs_run_on_the_cluster(site):
+    (site.folder / "Snakefile").unlink()
+    module = "module sweeps:\n  snakefile: kernelsweep.SNAKEFILE\n  config: config\n"
+    module += "use rule * from sweeps as sweep_*"
+    site.write("Snakefile", f"import kernelsweep\nconfigfile: 'theirs.yaml'\n{module}")
+    site.write(
+        "theirs.yaml", "word: 1\ntargets: {cpu: {setup: export FROM_SETUP=1}}\nstudies: {s: {kernel: k}}"
+    )
+    site.command("snakemake", "--profile", "slurm", "sweep_datasets")
+    assert site.rows("target").metric_job["cpu"] > 0

@@ -3,7 +3,7 @@ rule build:
     input:
         session.builds(),
     output:
-        touch(folders.run(routing.run) / "built"),
+        touch(routing.built),
     localrule: True
 
 
@@ -20,8 +20,9 @@ for name, each in routing.of_stage("build").items():
         resources:
             **each.allocation.resources,
         params:
+            step=STEP,
             setup=each.setup,
             shard=routing.shard(name).as_posix(),
             cores=each.allocation.cores,
         shell:
-            "({params.setup} {STEP} build {params.shard:q} {output:q} {params.cores}) > {log:q} 2>&1"
+            "({params.setup} {params.step} build {params.shard:q} {output:q} {params.cores}) > {log:q} 2>&1"

@@ -13,12 +13,13 @@ for name, each in routing.of_stage("measure").items():
         resources:
             **each.allocation.resources,
         params:
+            step=STEP,
             setup=each.setup,
             shard=routing.shard(name).as_posix(),
             cores=each.allocation.cores,
             memory=each.memory,
         shell:
-            "({params.setup} {STEP} measure {params.shard:q} {output:q} {params.cores} {params.memory})"
+            "({params.setup} {params.step} measure {params.shard:q} {output:q} {params.cores} {params.memory})"
             " > {log:q} 2>&1"
 
 

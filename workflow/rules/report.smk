@@ -7,8 +7,11 @@ rule aggregate:
         folders.log("{study}", "aggregate"),
     localrule: True
     threads: 4
+    params:
+        step=STEP,
+        root=folders.root.as_posix(),
     shell:
-        "{STEP} aggregate {folders.root:q} {wildcards.study:q} {threads} > {log:q} 2>&1"
+        "{params.step} aggregate {params.root:q} {wildcards.study:q} {threads} > {log:q} 2>&1"
 
 
 rule report:
@@ -31,8 +34,11 @@ rule report:
     log:
         folders.log("{study}", "report"),
     localrule: True
+    params:
+        step=STEP,
+        root=folders.root.as_posix(),
     shell:
-        "{STEP} report {folders.root:q} {wildcards.study:q} > {log:q} 2>&1"
+        "{params.step} report {params.root:q} {wildcards.study:q} > {log:q} 2>&1"
 
 
 rule index:
@@ -43,5 +49,8 @@ rule index:
     log:
         folders.work / "index.log",
     localrule: True
+    params:
+        step=STEP,
+        root=folders.root.as_posix(),
     shell:
-        "{STEP} index {folders.root:q} > {log:q} 2>&1"
+        "{params.step} index {params.root:q} > {log:q} 2>&1"

@@ -74,7 +74,7 @@ class Contest:
     def best_end_to_end(self) -> Row:
         """Set-up is timed once, so among totals that its noise cannot tell apart, the fastest kernel."""
         least = min(map(end_to_end, self.rows))
-        return next(row for row in self.rows if end_to_end(row) <= least * (1 + SET_UP_NOISE))
+        return next(row for row in self.rows if not end_to_end(row) > least * (1 + SET_UP_NOISE))
 
     @property
     def on_gpu(self) -> bool:
@@ -82,7 +82,10 @@ class Contest:
 
 
 def end_to_end(row: Row) -> float:
-    """From inputs on the host to the result on the host, in a process that has run the kernel before."""
+    """From inputs on the host to the result on the host, in a process that has run the kernel before.
+
+    NaN for a program, whose set-up is not timed apart.
+    """
     return float(row["setup_seconds"] + row["seconds"] + row["fetch_seconds"])
 
 

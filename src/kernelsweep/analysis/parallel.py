@@ -112,7 +112,7 @@ def _work(axis: str, chain: list[Entry]) -> list[float]:
 
 def _step(first: Entry, entry: Entry, work: float) -> Step:
     (least, base, _), (count, row, _) = first, entry
-    cores = row.get("threads") or (row["cpu_cores"] if row["cpu_cores"] > 0 else 1)
+    cores = max(row.get("threads") or 1, row["cpu_cores"] if row["cpu_cores"] > 0 else 1)
     held = devices(row) * (1 if row["backend"] == "cuda" else cores)
     return Step(
         count, row, count / least, work * base["seconds"] / row["seconds"], held * row["seconds"] / 3600

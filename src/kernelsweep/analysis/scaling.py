@@ -104,7 +104,7 @@ def curves(results: Results, axis: str) -> list[Curve]:
 
 def break_even(one: Curve, other: Curve, transfers: bool) -> BreakEven | None:
     sizes = [size for size in one.contests if size in other.contests]
-    if len(sizes) < 2:
+    if len(sizes) < 2 or (transfers and math.isnan(end_to_end(one.first.best))):
         return None
     if transfers:
         leads = [math.log(other.with_transfers[size] / one.with_transfers[size]) for size in sizes]

@@ -1,7 +1,23 @@
-"""Creates the CUDA context in a thread, while the process imports CuPy and numba."""
+"""The driver before there is a context: the GPU's name, and a context made in the background."""
 
+import ctypes
+import socket
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+
+from kernelsweep.errors import KernelsweepError
+
+
+def gpu_name() -> str:
+    """Of the card that a CUDA program gets by default. This needs none of the CUDA packages."""
+    name = ctypes.create_string_buffer(256)
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+        if code := driver.cuInit(0) or driver.cuDeviceGetName(name, len(name), 0):
+            raise OSError(f"the driver gave the error {code}")
+    except OSError as error:
+        raise KernelsweepError(f"no usable GPU on {socket.gethostname()}: {error}") from None
+    return name.value.decode()
 
 
 def start() -> Future[float]:

@@ -60,8 +60,8 @@ class CudaProgram(Cubin):
         text = " ".join([self.name, *self._defines.values(), *self._options]).encode()
         words = {word.decode() for word in re.findall(rb"\w+", b" ".join([text, *self._files.values()]))}
         for macro in self._defines.keys() - words:  # Every variant would be the same program.
-            nearest = unknown("macro", macro, sorted(words)).partition(" Valid:")[0]
-            raise CompileError(f"{self._file}: nothing uses this {nearest}")
+            nearest = unknown("macro", macro, sorted(words, reverse=True)).partition(" Valid:")[0]
+            raise CompileError(f"{self._file} does not use the {nearest}")
         return nvrtc.compile_cubin(self._files, self.name, arch, self._defines, self._folders, self._options)
 
     def _pack(self, arguments: Sequence[Any], resources: Resources) -> list[Any]:

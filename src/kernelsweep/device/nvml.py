@@ -43,14 +43,19 @@ def sole_arch() -> str | None:
     return None
 
 
+def driver_version() -> str:
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        return str(pynvml.nvmlSystemGetDriverVersion())
+    return "unknown"
+
+
 class Monitor:
     """One card's clocks. Whatever a card or its permissions do not give is left out."""
 
     def __init__(self, pci_bus_id: str) -> None:
-        self.driver, self._handle = "unknown", None
+        self.driver, self._handle = driver_version(), None
         with suppress(pynvml.NVMLError):
-            pynvml.nvmlInit()
-            self.driver = pynvml.nvmlSystemGetDriverVersion()
             self._handle = pynvml.nvmlDeviceGetHandleByPciBusId(pci_bus_id)
 
     def state(self) -> dict[str, Any]:

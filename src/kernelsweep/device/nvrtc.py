@@ -100,7 +100,7 @@ def _read(program: Any, size: Callable[..., Any], get: Callable[..., Any]) -> by
 
 
 def _text(content: bytes) -> str:
-    return content.decode(errors="replace").rstrip("\0")
+    return content.decode(errors="replace").replace("\0", "")
 
 
 def _errors_first(log: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """Runs one point in this process, for its answer and not its time."""
 
+import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -15,11 +16,14 @@ from kernelsweep.device.arrays import to_host
 from kernelsweep.device.cores import available_cores
 from kernelsweep.device.nvml import has_gpu
 from kernelsweep.errors import KernelsweepError, unknown
+from kernelsweep.measure import foreground
+from kernelsweep.measure.commands.executable import Executable
 from kernelsweep.measure.devices import require_gpu
 from kernelsweep.measure.loading import load_kernel
 from kernelsweep.measure.problem import make_inputs
 from kernelsweep.measure.tuned import Winners
 from kernelsweep.study.axes import Axis, Schema, Value
+from kernelsweep.study.command import is_command
 from kernelsweep.study.config import DEFAULT_CONFIG, parse
 from kernelsweep.study.document import Document
 from kernelsweep.study.grid import check_file
@@ -35,10 +39,16 @@ def solve(kernel: str | Path, /, *, target: str | None = None, best: Any = None,
     `target` is "gpu" or "cpu"; by default, the GPU where there is one.
     `best` is a study's `best.json` or folder, whose winner then gives the tuning axes that are left out.
     """
-    loaded = load_kernel(*freeze(kernel))
+    loaded = load(*freeze(kernel))
     if best is not None and "best" in loaded.schema.axes:  # The kernel's own axis of that name.
         return answer_of(loaded, target, axes | {"best": best})
     return answer_of(loaded, target, axes, best)
+
+
+def load(snapshot: Path, origin: Path) -> Kernel | Executable:
+    if is_command(origin):
+        return Executable(snapshot, origin, user_cache_path("kernelsweep") / "programs", socket.gethostname())
+    return load_kernel(snapshot, origin)
 
 
 def freeze(kernel: str | Path) -> tuple[Path, Path]:
@@ -48,8 +58,13 @@ def freeze(kernel: str | Path) -> tuple[Path, Path]:
 
 
 def answer_of(
-    loaded: Kernel, target: str | None, axes: dict[str, Any], best: Path | str | None = None
+    loaded: Kernel | Executable,
+    target: str | None,
+    axes: dict[str, Any],
+    best: Path | str | None = None,
+    check: bool = False,
 ) -> xr.Dataset:
+    """With `check`, the point is measured as in a study, and its figures stand in place of its answer."""
     schema, winners = loaded.schema, Winners(best) if best else None
     target = target or default_target(schema, has_gpu())
     backend = _backend(target, winners)
@@ -63,27 +78,34 @@ def answer_of(
             )
         settings = winners.settings(winners.on(target, backend), values)
         values, arrays = _typed(schema, backend, settings | axes)
-    arguments = loaded.arguments(backend, values, Path.cwd()) | arrays
+    if isinstance(loaded, Executable):
+        for name in arrays:
+            raise KernelsweepError(f"{name}: a program needs a file, not an array")
+        dataset = foreground.run_program(loaded, backend, values, once=not check)
+    else:
+        arguments = loaded.arguments(backend, values, Path.cwd()) | arrays
+        with _threads(arguments.get("threads") if backend == "cpu" else None):
+            dataset = (foreground.measure if check else _answer)(loaded, backend, arguments)
+    settings = {name: str(v) if isinstance(v, bool) else v for name, v in values.items() if v is not None}
+    dataset.attrs = {"kernel": loaded.origin.stem, "backend": backend} | settings | dataset.attrs
+    return dataset
 
+
+def _answer(kernel: Kernel, backend: str, arguments: dict[str, Any]) -> xr.Dataset:
     if backend == "cuda":
         require_gpu()
-    with _threads(arguments.get("threads") if backend == "cpu" else None):
-        data = make_inputs(loaded, arguments)
-        run = loaded.set_up(backend, data, arguments)
-        if run.reset:
-            run.reset()
-        result = run.call()
+    data = make_inputs(kernel, arguments)
+    run = kernel.set_up(backend, data, arguments)
+    if run.reset:
+        run.reset()
+    result = run.call()
     if backend == "cuda":
         import cupy
 
         cupy.cuda.runtime.deviceSynchronize()
     result = to_host(result)
-
-    answer = loaded.call("answer", result, data, axes=arguments) if loaded.has("answer") else result
-    dataset = answer if isinstance(answer, xr.Dataset) else _as_dataset(answer)
-    settings = {name: str(v) if isinstance(v, bool) else v for name, v in values.items() if v is not None}
-    dataset.attrs = {"kernel": loaded.origin.stem, "backend": backend} | settings | dataset.attrs
-    return dataset
+    answer = kernel.call("answer", result, data, axes=arguments) if kernel.has("answer") else result
+    return answer if isinstance(answer, xr.Dataset) else _as_dataset(answer)
 
 
 def _backend(target: str, winners: Winners | None) -> str:

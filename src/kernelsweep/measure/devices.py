@@ -46,9 +46,16 @@ def open_device(backend: str, threads: int, threads_are_an_axis: bool) -> Device
 
 def ceilings(device: Device, folder: Path) -> dict[str, float]:
     """Measured once for each device model, and for each count of a CPU's threads."""
-    path = folder / (re.sub(r"\W+", "-", f"{device.name} {getattr(device, 'threads', '')}".strip()) + ".json")
-    if not path.exists():
-        write_json(path, device.measure_ceilings(), indent=2)
+    name = f"{device.name} {getattr(device, 'threads', '')}".strip()
+    if not stored_ceilings(name, folder):
+        write_json(_file(name, folder), device.measure_ceilings(), indent=2)
         device.release_memory()
-    measured: dict[str, float] = read_json(path)
-    return measured
+    return stored_ceilings(name, folder)
+
+
+def stored_ceilings(name: str, folder: Path) -> dict[str, float]:
+    return dict(read_json(path)) if (path := _file(name, folder)).exists() else {}
+
+
+def _file(name: str, folder: Path) -> Path:
+    return folder / (re.sub(r"\W+", "-", name) + ".json")

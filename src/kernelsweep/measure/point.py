@@ -12,13 +12,13 @@ import numpy as np
 
 from kernelsweep.device.arrays import leaves, on_device, to_host, type_name
 from kernelsweep.device.base import Activity, Device
-from kernelsweep.interface import Run, Work, Wrong, check_label
-from kernelsweep.measure import check
+from kernelsweep.interface import Run, Work, Wrong
+from kernelsweep.measure import check, records
 from kernelsweep.measure.problem import Passed, Problem
-from kernelsweep.measure.sampling import Timing, interval, sample, turn
+from kernelsweep.measure.sampling import Timing, sample, turn
 from kernelsweep.measure.timer import Timed, host_timer
 from kernelsweep.study.kernel import Kernel
-from kernelsweep.variables import METRIC_PREFIX, STAGE_PREFIX
+from kernelsweep.variables import STAGE_PREFIX
 
 if TYPE_CHECKING:
     from kernelsweep.device.gpu import Gpu
@@ -44,7 +44,7 @@ class Trial:
         start, held = time.perf_counter(), self.device.held_bytes()
         run = self.first_call()
         self.record["footprint_bytes"] = self._footprint(held)
-        work = self._describe(self._fetch_and_verify())
+        self._describe(self._fetch_and_verify())
 
         judged = self.problem.checked and not run.stateful
         timing, timer = self._time(Timed.whole(run, self.cold), self.problem.best_seconds, judged)
@@ -60,19 +60,11 @@ class Trial:
                 raise Wrong(f"right at first, but wrong after timing: {error}. {_DRIFTS}") from None
         stages = {name: self._time(Timed.stage(run, name, self.cold))[0].median for name in run.stages}
 
-        seconds, (low, high) = timing.median, interval(timing.samples)
-        self.problem.best_seconds = min(self.problem.best_seconds, seconds)
+        self.problem.best_seconds = min(self.problem.best_seconds, timing.median)
         self.record |= state | {f"{STAGE_PREFIX}{name}": value for name, value in stages.items()}
-        self.record |= {"seconds": seconds, "seconds_low": low, "seconds_high": high, "timer": timer}
-        self.record |= {"sample_seconds": timing.samples, "stop_reason": timing.stop_reason}
-        for rate, amount in (("throughput", work.items), ("bandwidth", work.bytes)):
-            if amount is not None:
-                self.record[rate] = float(amount) / seconds
+        self.record |= records.of_timing(timing, timer, self.record)
         self.record["wall_seconds"] = time.perf_counter() - start - self.record["compile_seconds"]
-        if self.problem.checked:
-            self.record["status"] = "ok"
-        else:
-            self.record |= {"status": "unchecked", "message": "the kernel has no reference"}
+        self.record |= records.of_success(self.problem.checked, "the kernel has no reference")
 
     def time_again(self, timer: str) -> None:
         """One reading from a fresh set-up, by the `timer` that the point's measurement proved."""
@@ -181,14 +173,10 @@ class Trial:
             self._judge(self._error(result, fetched))
 
     def _judge(self, error: float) -> None:
-        if not error <= self.record.get("error", -1):
-            self.record |= {"error": error, "error_limit": self._limit}
-        if error != error:
-            raise Wrong("the result or the reference holds NaN")
         if error == math.inf and self.kernel.has("check"):
+            self.record |= {"error": error, "error_limit": self._limit}
             raise Wrong("the kernel's check failed")
-        if error > self._limit:
-            raise Wrong(f"the error is {error:.3g}, over the limit of {self._limit:.3g}")
+        records.judge(self.record, error, self._limit)
 
     def _is_right(self, result: Any) -> bool:
         try:
@@ -196,26 +184,18 @@ class Trial:
         except Wrong:
             return False
 
-    def _describe(self, fetched: Any) -> Work:
+    def _describe(self, fetched: Any) -> None:
         """Records the kernel's own account of the point: its work and its metrics."""
-        work = Work()
         if self.kernel.has("work"):
             work = self.kernel.call("work", self.problem.inputs.view(), axes=self.axes)
             if not isinstance(work, Work):
                 raise TypeError(f"work() must return kernelsweep.Work, not {type(work).__name__}")
-            amounts = {"work_items": work.items, "work_bytes": work.bytes, "work_flops": work.flops}
-            self.record |= {name: float(amount) for name, amount in amounts.items() if amount is not None}
-            self.record["work_unit"] = str(work.unit)
-            if work.flops is not None:
-                self.record["work_precision"] = str(work.precision or self._precision())
+            self.record |= records.of_work(work)
+            if work.flops is not None and not work.precision:
+                self.record["work_precision"] = self._precision()
         if self.kernel.has("metrics"):
             metrics = self.kernel.call("metrics", fetched, self.problem.inputs.view(), axes=self.axes)
-            for name, given in metrics.items():
-                check_label(name)
-                value, units = given if isinstance(given, tuple) else (given, "1")
-                self.record[f"{METRIC_PREFIX}{name}"] = float(value)
-                self.record.setdefault("units", {})[f"{METRIC_PREFIX}{name}"] = str(units)
-        return work
+            self.record |= records.of_metrics(metrics)
 
     def _time(self, timed: Timed, best: float = math.inf, judged: bool = False) -> tuple[Timing, str]:
         if self.backend == "cuda":

@@ -1,5 +1,6 @@
 """The supervisor's handle on a worker: requests with a limit on time and memory, and how it died."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -31,7 +32,7 @@ def memory_limit(granted: float) -> float:
 
 
 class WorkerProcess:
-    def __init__(self, module: str, cores: int, granted_bytes: float) -> None:
+    def __init__(self, module: str, cores: int, granted_bytes: float, runs_programs: bool = False) -> None:
         """`module` is one of `kernelsweep.measure` that serves requests."""
         self._memory_limit = memory_limit(granted_bytes)
         self._connection, theirs = multiprocessing.Pipe()
@@ -45,6 +46,8 @@ class WorkerProcess:
         )
         theirs.close()
         self.alive = True
+        self._children: list[psutil.Process] = []
+        self._next_census = 0.0 if runs_programs else math.inf
 
     def ask(self, seconds: float, request: str, *arguments: Any) -> dict[str, Any]:
         self.send(request, *arguments)
@@ -63,7 +66,7 @@ class WorkerProcess:
                     return self._post_mortem()
                 if time.monotonic() > deadline:
                     return self._end("timeout", f"no answer within {seconds:g} s")
-                if self._process.memory_info().rss > self._memory_limit:
+                if self._used_bytes() > self._memory_limit:
                     limit = f"{self._memory_limit / 1e6:,.0f} MB"
                     return self._end("out_of_memory", f"used over {limit} of host memory; see `mem_mb`")
             reply: dict[str, Any] = self._connection.recv()
@@ -72,6 +75,20 @@ class WorkerProcess:
         if reply.get("status") == "crashed":
             self.kill()
         return reply
+
+    def _used_bytes(self) -> int:
+        """With those of the programs that it runs, which take a while to find."""
+        if time.monotonic() > self._next_census:
+            self._children, self._next_census = (
+                self._process.children(recursive=True),
+                time.monotonic() + 0.25,
+            )
+        used: int = self._process.memory_info().rss
+        for child in self._children:
+            with suppress(psutil.Error):
+                memory = child.memory_info()
+                used += memory.rss - getattr(memory, "shared", 0)
+        return used
 
     def _post_mortem(self) -> dict[str, Any]:
         with suppress(psutil.TimeoutExpired):

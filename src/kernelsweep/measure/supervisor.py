@@ -1,5 +1,6 @@
 """Drives a shard's points through a worker, so that whatever a kernel does costs only that point."""
 
+import math
 import random
 import socket
 import statistics
@@ -11,10 +12,12 @@ from functools import partial
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
+from kernelsweep.measure.commands.group import GRACE_SECONDS
 from kernelsweep.measure.process import WorkerProcess
 from kernelsweep.measure.rematch import play
 from kernelsweep.measure.reproduce import solve_command
 from kernelsweep.study.axes import input_path
+from kernelsweep.study.command import is_command
 from kernelsweep.study.identity import Point
 from kernelsweep.study.input_files import file_digest
 from kernelsweep.study.kernel import as_own
@@ -36,7 +39,7 @@ class Supervisor:
     def __init__(self, shard: Shard, cores: int, granted_bytes: float = 0) -> None:
         """`granted_bytes` is the job's memory, where a scheduler limits it."""
         self._shard, self._granted = shard, granted_bytes
-        self._available = cores
+        self._available, self._is_command = cores, is_command(shard.origin)
         self._cores = min(shard.threads or cores, cores)
         self._worker: WorkerProcess | None = None
         self._builder: WorkerProcess | None = None
@@ -87,6 +90,8 @@ class Supervisor:
             return float(reply["seconds"])
 
         self._start()
+        if self._is_command:  # An earlier job's builds may be gone.
+            self.compile(leaders)
         shared: dict[str, Any] = dict.fromkeys(REMATCH) | {"rematch_id": uuid.uuid4().hex[:12]}
         try:
             if self._lacks_cores or self._facts["device"] != device:
@@ -120,7 +125,11 @@ class Supervisor:
         return failure
 
     def _ask(self, request: str, point: Point, *arguments: Any) -> dict[str, Any]:
-        reply = self._start().ask(self._shard.measure.timeout, request, point, *arguments)
+        # A program's own worker ends it on time, and can then say what it had printed.
+        seconds = self._shard.measure.timeout + 3 * GRACE_SECONDS * self._is_command
+        reply = self._start().ask(seconds, request, point, *arguments)
+        if "fault" in reply:
+            raise KernelsweepError(reply["fault"])
         self._check_files(point.tuning)
         return self._with_stack(reply)
 
@@ -134,7 +143,11 @@ class Supervisor:
         return reply
 
     def _launch(self) -> None:
-        self._worker, self._opening = WorkerProcess("worker", self._cores, self._granted), True
+        module = "commands.worker" if self._is_command else "worker"
+        self._worker, self._opening = (
+            WorkerProcess(module, self._cores, self._granted, self._is_command),
+            True,
+        )
         self._worker.send("open", self._shard, self._cores)
 
     def _start(self) -> WorkerProcess:
@@ -150,14 +163,16 @@ class Supervisor:
         return self._worker
 
     def _begin_compiling(self, points: list[Point]) -> None:
-        if self._shard.backend == "cuda":
+        self._compiling = points
+        if self._shard.backend == "cuda" and not self._is_command:
             if not (self._builder and self._builder.alive):
                 self._builder = WorkerProcess("builder", 1, self._granted)
             self._builder.send("compile", self._shard, points, self._arch, self._cores)
-            self._compiling = points
 
     def _end_compiling(self) -> None:
         """If the compiler crashes or hangs here, the point that needs that program finds out."""
+        if self._is_command and self._worker:
+            self._essential(self._worker.ask(math.inf, "build", self._compiling))
         while self._builder and (points := self._compiling) is not None:
             reply, self._compiling = (
                 self._builder.reply(max(self._shard.measure.timeout, START_SECONDS)),
@@ -181,7 +196,10 @@ class Supervisor:
     def _record(self, point: Point, fields: dict[str, Any]) -> dict[str, Any]:
         record: dict[str, Any] = self._facts | fields
         record |= {"point_id": point.id, "target": point.target, "axes": point.axes}
-        record |= {"backend": self._shard.backend, "cache": self._shard.measure.cache}
+        record |= {
+            "backend": self._shard.backend,
+            "cache": "" if self._is_command else self._shard.measure.cache,
+        }
         record |= {"host": socket.gethostname(), "measured_at": time.time()}
         if record["status"] not in USABLE:
             record["solve_command"] = storable(solve_command(self._shard, point))

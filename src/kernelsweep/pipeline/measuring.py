@@ -105,7 +105,7 @@ def profile(shard: Shard) -> None:
         points |= {point.id: point for point in variants}
     results, stored = Results(aggregate(store, read_json(folders.manifest(shard.study)))), index.newest(store)
     fields = {}
-    for row in worth_profiling(results, shard.contests[0][0].target):
+    for row in worth_profiling(results, shard.target):
         if point := points.get(row["point_id"]):
             found = counters.profile(shard, point, row["device"])
             fields[point.id, stored[point.id].moment] = found | {"profile": shard.profile}

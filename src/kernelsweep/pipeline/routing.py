@@ -47,6 +47,10 @@ class Routing(BaseModel):
     def file(self) -> Path:
         return self.folders.run(self.run) / "routing.json"
 
+    @property
+    def built(self) -> Path:
+        return self.folders.run(self.run) / "built"
+
     def of_stage(self, stage: str) -> dict[str, Rule]:
         return {name: rule for name, rule in self.rules.items() if rule.stage == stage}
 

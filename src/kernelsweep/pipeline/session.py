@@ -3,11 +3,15 @@
 import logging
 import sys
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.pipeline.routing import Routing
+
+if TYPE_CHECKING:
+    from kernelsweep.study.document import Document
 
 _ROUTING = "kernelsweep_routing"
 # Progress lines that `--quiet progress` lets through, several for each job.
@@ -16,12 +20,16 @@ _CHATTER = ("Select jobs to execute", "Execute ", "Touching output file")
 
 def begin(workflow: Any, config: dict[str, Any]) -> "Session":
     """Jobs parse the Snakefile too. They get the rules that the main process froze, and no plan."""
+    # As a module, this may be parsed several times over.
+    key = f"{_ROUTING}_{next(vars(workflow).setdefault(_ROUTING, count()))}"
     if not workflow.is_main_process:
-        return Session(Routing.model_validate_json(Path(config[_ROUTING]).read_bytes()))
+        return Session(
+            Routing.model_validate_json(Path(workflow.config_settings.overwrite_config[key]).read_bytes())
+        )
     from snakemake.exceptions import WorkflowError
 
     try:
-        return MainSession(workflow)
+        return MainSession(workflow, config, key)
     except KernelsweepError as error:
         raise WorkflowError(str(error)) from None
 
@@ -46,20 +54,18 @@ class Session:
 
 
 class MainSession(Session):
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, workflow: Any, config: dict[str, Any], key: str) -> None:
         from kernelsweep.pipeline import messages
         from kernelsweep.pipeline.sweep import Sweep
-        from kernelsweep.study.config import DEFAULT_CONFIG
 
-        self._workflow = workflow
-        files = workflow.config_settings.configfiles or [DEFAULT_CONFIG]
-        if len(files) > 1:
-            raise KernelsweepError("give one config file: they replace the default, and are never merged")
+        self._workflow, self._key = workflow, key
+        self._is_module = not workflow.modifier.is_main_snakefile()
+        if workflow.modifier.modify_path("results") != "results":
+            raise KernelsweepError("a `prefix` cannot move kernelsweep's results: give its config a `tag`")
         settings = workflow.resource_settings
         cores = None if settings.nodes is not None else settings.cores or 1
-        # As typed: Snakemake's own reading makes `tag=1.10` a number.
-        options = dict(entry.split("=", 1) for entry in workflow.config_settings.config_args or ())
-        self._sweep = Sweep(Path(files[0]), options, cores)
+        self._sweep = Sweep(*(_of_module(config) if self._is_module else _of_command(workflow)), cores)
+        self._add_hooks()
         super().__init__(self._sweep.routing)
         plans = self._sweep.plans
         self.studies = list(plans)
@@ -73,6 +79,22 @@ class MainSession(Session):
         for name, plan in plans.items():
             if plan.current and self.folders.report(name).exists():
                 self._tell(messages.summary(self.folders, name))
+
+    def _add_hooks(self) -> None:
+        """Snakemake ignores a module's `onstart`, and keeps only the last one. So these join in later."""
+        workflow, execute = self._workflow, self._workflow.execute
+
+        def with_hooks(*arguments: Any, **options: Any) -> Any:
+            for name, ours in (
+                ("_onstart", self.start),
+                ("_onsuccess", self.succeed),
+                ("_onerror", self.fail),
+            ):
+                theirs = getattr(workflow, name)
+                setattr(workflow, name, lambda log, ours=ours, theirs=theirs: (ours(), theirs(log)))
+            return execute(*arguments, **options)
+
+        workflow.execute = with_hooks
 
     def builds(self) -> list[Path]:
         return [self._sweep.marker(job) for plan in self._sweep.plans.values() for job in plan.builds]
@@ -95,13 +117,15 @@ class MainSession(Session):
         jobs = list(self._workflow.dag.needrun_jobs())
         self._wanted = {str(path) for job in jobs for path in job.output}
         self._sweep.freeze(self._wanted)
-        # A queued job must not read the config, which may have been edited since.
-        self._workflow.config_settings.configfiles = []
-        self._workflow.config_settings.config_args = [f"{_ROUTING}={self.routing.file}"]
+        settings = self._workflow.config_settings
+        if not self._is_module:  # A queued job must not read the config, which may have been edited since.
+            settings.configfiles = []
+        settings.config_args = [*(settings.config_args or ()), f"{self._key}={self.routing.file}"]
         measuring = [name for name in self._renewed() if self._sweep.plans[name].to_measure]
         self._watcher = Watcher(self._sweep, measuring, _log_handlers(self._workflow))
         self._watcher.start()
-        logger.addHandler(_Failures())
+        if not any(isinstance(handler, _Failures) for handler in logger.handlers):
+            logger.addHandler(_Failures())
         if Quietness.PROGRESS in (self._workflow.output_settings.quiet or ()):
             logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
 
@@ -109,7 +133,7 @@ class MainSession(Session):
         from kernelsweep.pipeline import messages
 
         self._watcher.stop()
-        if any(job.rule.name == "build" for job in self._workflow.dag.jobs):
+        if str(self.routing.built) in self._wanted:
             print(*messages.resources(self._sweep), sep="\n")
         self._summarise()
 
@@ -141,6 +165,35 @@ class MainSession(Session):
         from snakemake.logging import logger
 
         logger.info("\n".join(lines))
+
+
+def _of_command(workflow: Any) -> tuple["Document", dict[str, Any]]:
+    """The config, and the options."""
+    from kernelsweep.study.config import DEFAULT_CONFIG
+    from kernelsweep.study.document import Document
+
+    files = workflow.config_settings.configfiles or [DEFAULT_CONFIG]
+    if len(files) > 1:
+        raise KernelsweepError("give one config file: they replace the default, and are never merged")
+    # As typed: Snakemake's own reading makes `tag=1.10` a number.
+    options = dict(entry.split("=", 1) for entry in workflow.config_settings.config_args or ())
+    return Document.read(Path(files[0])), options
+
+
+def _of_module(config: dict[str, Any]) -> tuple["Document", dict[str, Any]]:
+    """A module's `config` has the options, and a `file` or the studies themselves."""
+    from kernelsweep.pipeline.sweep import OPTIONS
+    from kernelsweep.study.config import DEFAULT_CONFIG, Config
+    from kernelsweep.study.document import Document, as_typed
+
+    if "studies" not in config:
+        options = dict(config)
+        return Document.read(Path(options.pop("file", DEFAULT_CONFIG))), options
+    # This may be the other workflow's whole config.
+    own, options = (
+        {key: config[key] for key in keys if key in config} for keys in (Config.model_fields, OPTIONS)
+    )
+    return Document.of(as_typed(own), "the module's config"), options
 
 
 class _Failures(logging.Handler):

@@ -43,9 +43,8 @@ class Planned:
 
 
 class Sweep:
-    def __init__(self, config_file: Path, options: Mapping[str, Any], local_cores: int | None) -> None:
+    def __init__(self, document: Document, options: Mapping[str, Any], local_cores: int | None) -> None:
         """`local_cores` is None on a cluster."""
-        document = Document.read(config_file)
         self._config = parse(document)
         self._local_cores = local_cores
         chosen = _options(options, self._config)

@@ -32,6 +32,7 @@ class Story:
     leading: list[Finding]
     further: list[Finding]
     figures: list[Figure]
+    mistakes: list[str]  # The kernel's commonest faults in full, and the commands that show them.
 
     @property
     def findings(self) -> list[Finding]:
@@ -43,6 +44,7 @@ class Story:
             "tally": self.tally,
             "findings": [finding.text for finding in self.leading],
             "further": len(self.further),
+            "mistakes": self.mistakes,
         }
 
 
@@ -52,9 +54,8 @@ def tell(results: Results) -> Story:
     count = min(MOST_LEADING, sum(finding.rank < Rank.DETAIL for finding in findings))
     counts = ", ".join(f"{count:,} {status}" for status, count in results.counts.items())
     tally = f"{words.plural(len(results.table), 'point')}: {counts}"
-    return Story(
-        tally, findings[:count], findings[count:], [part for part in parts if isinstance(part, Figure)]
-    )
+    figures = [part for part in parts if isinstance(part, Figure)]
+    return Story(tally, findings[:count], findings[count:], figures, gaps.mistakes(results))
 
 
 def _parts(results: Results) -> Iterator[Part]:

@@ -98,6 +98,7 @@ def failures(results: Results) -> tuple[list[dict[str, Any]], int]:
             "status": status,
             "message": message,
             "count": len(positions),
+            "command": failed.solve_command.iloc[positions[0]],
             "points": [
                 f"{row['target']}: {words.point(results, row)}"
                 for row in (results.rows[i] for i in failed.index[positions[:3]])
@@ -118,7 +119,7 @@ def machines(results: Results) -> list[dict[str, Any]]:
             "start": rows.measured_at.min(),
             "end": rows.measured_at.max(),
             "timers": sorted(
-                f"{timer}, {cache} cache"
+                f"{timer}, {cache} cache" if cache else timer
                 for timer, cache in set(zip(rows.timer, rows.cache, strict=True))
                 if timer
             ),

@@ -19,6 +19,7 @@ def summary(study: str, told: dict[str, Any], folder: Path) -> Iterator[str]:
         yield textwrap.fill(
             finding, width, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False
         )
+    yield from (f"  {text}" for text in told.get("mistakes", ()))
     if further := told.get("further"):
         yield f"  {plural(further, 'further finding')}: {(folder / 'findings.md').absolute()}"
     page = folder / "report.html"

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kernelsweep.errors import unknown
-from kernelsweep.study.axes import Axis, Backend
+from kernelsweep.study.axes import Backend
 from kernelsweep.study.document import Document
 from kernelsweep.study.lattice import MAX_POINTS
-from kernelsweep.study.sections import AtKey, Number, Section, mapped, validated
+from kernelsweep.study.sections import AtKey, Number, Section, choice, listed, mapped, validated
 from kernelsweep.study.values import to_bool, to_int
 
 DEFAULT_CONFIG = Path("config/config.yaml")
@@ -28,14 +28,6 @@ def check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name == "index.html":
         raise ValueError(f"{name!r} cannot be a name: use up to 100 letters, digits, '_', '-' and '.'")
     return name
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [] if value == "" else [value]
-
-
-def _choice(*choices: str) -> BeforeValidator:
-    return BeforeValidator(Axis("", "tuning", [{"enum": list(choices)}]).convert)
 
 
 def _resources(given: dict[str, int | str]) -> dict[str, int | str]:
@@ -60,7 +52,7 @@ Resources = Annotated[dict[str, Any], BeforeValidator(mapped), AfterValidator(_r
 
 
 class Target(Section, frozen=True):
-    backend: Annotated[Backend, _choice("cuda", "cpu")]
+    backend: Annotated[Backend, choice("cuda", "cpu")]
     arch: str | None = None
     setup: str = ""
     resources: Resources = Field(default_factory=dict)
@@ -81,7 +73,7 @@ def _counters(value: object) -> bool | str:
 
 class Measure(Section, frozen=True):
     timeout: Annotated[Number, Field(gt=0)] = 60
-    cache: Annotated[Literal["cold", "warm"], _choice("cold", "warm")] = "cold"
+    cache: Annotated[Literal["cold", "warm"], choice("cold", "warm")] = "cold"
     leaders: Annotated[int, BeforeValidator(to_int), Field(ge=0, le=100)] = 8
     # At about a second a point, a job of some minutes.
     shard_size: Annotated[int, BeforeValidator(to_int), Field(ge=1)] = 256
@@ -93,7 +85,7 @@ class Report(Section, frozen=True):
     x: str | None = None
     y: str | None = None
     color: str | None = None
-    heatmap: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
+    heatmap: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)
 
 
 class Search(Section, frozen=True):
@@ -103,9 +95,9 @@ class Search(Section, frozen=True):
 
 class Study(Section, frozen=True):
     kernel: str
-    targets: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
+    targets: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)
     grid: Any = Field(default_factory=dict)
-    where: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
+    where: Annotated[list[str], BeforeValidator(listed)] = Field(default_factory=list)
     derive: Annotated[dict[str, str], BeforeValidator(mapped)] = Field(default_factory=dict)
     baseline: Settings = Field(default_factory=dict)
     max_error: Annotated[Number, Field(ge=0)] | None = None

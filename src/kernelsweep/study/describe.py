@@ -13,6 +13,7 @@ from typing import Any
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.study.axes import Schema
+from kernelsweep.study.command import is_command, read
 from kernelsweep.study.kernel import Kernel, explain
 from kernelsweep.study.source import Source
 
@@ -21,6 +22,8 @@ _CUDA_PACKAGES = ("cupy", "cupyx", "cuda", "numba.cuda", "pycuda", "torch", "tri
 
 
 def describe(source: Source) -> Schema:
+    if is_command(source.origin):
+        return read(source.origin)[1]
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder, "schema")
         command = [sys.executable, "-P", "-m", __name__, source.freeze(Path(folder)), source.origin, reply]

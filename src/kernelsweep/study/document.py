@@ -1,6 +1,6 @@
 """A YAML file with every scalar left as the text that was typed, and the line of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,13 @@ MAX_NODES = 1_000_000
 MAX_DEPTH = 20
 
 Place = tuple[str | int, ...]
+
+
+def as_typed(content: Any) -> Any:
+    """What another YAML reader has made, with its scalars as text again."""
+    if isinstance(content, Mapping):
+        return {str(key): as_typed(value) for key, value in content.items()}
+    return list(map(as_typed, content)) if isinstance(content, list | tuple) else str(content)
 
 
 @dataclass

@@ -69,5 +69,10 @@ class Folders:
         return self.work / "cubins"
 
     @property
+    def programs(self) -> Path:
+        """Where executables are built and run."""
+        return self.work / "programs"
+
+    @property
     def ceilings(self) -> Path:
         return self.work / "ceilings"

@@ -27,8 +27,7 @@ def declare(
 ) -> Declared:
     """The type is the annotation, or else the default's. A ValueError completes "the axis x ..."."""
     name, default = parameter.name, parameter.default
-    if name in RESERVED or name.startswith((STAGE_PREFIX, METRIC_PREFIX)):
-        raise ValueError("needs another name: the dataset uses this one")
+    check_axis_name(name)
     if getattr(default, "ndim", None) == 0:
         default = default.item()
     required = default is parameter.empty
@@ -57,6 +56,11 @@ def declare(
         )
     except ValueError as error:
         raise ValueError(f"has a wrong default: {error}") from None
+
+
+def check_axis_name(name: str) -> None:
+    if name in RESERVED or name.startswith((STAGE_PREFIX, METRIC_PREFIX)):
+        raise ValueError("needs another name: the dataset uses this one")
 
 
 def _has_words(members: Any) -> bool:

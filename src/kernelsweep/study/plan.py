@@ -67,7 +67,9 @@ def measure_jobs(
 
     def job(like: Point, after: tuple[str, ...] = (), **content: Any) -> Job:
         target = study.targets[like.target]
-        allocation = allocate(target.backend, target.resources, target.setup, like)
+        allocation = allocate(
+            target.backend, target.resources, target.setup, like, "ranks" in study.schema.allocating
+        )
         threads = int(like.axes.get("threads") or 0) or None
         shard = _shard(
             study, folders, run, next(numbers), like.target, threads=threads, retry=bool(retry), **content
@@ -183,6 +185,7 @@ def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: s
         root=folders.root,
         snapshot=study.source.snapshot(folders.snapshots),
         origin=study.source.origin,
+        target=label,
         backend=target.backend,
         arch=target.arch,
         measure=study.measure,

@@ -8,6 +8,7 @@ from typing import Any
 
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.study.axes import Schema, Value, input_path
+from kernelsweep.study.command import is_command
 from kernelsweep.study.config import Config, Measure, Target
 from kernelsweep.study.describe import describe
 from kernelsweep.study.document import Document
@@ -65,6 +66,8 @@ class Studies:
         source, schema = self._kernel(name)
         targets = self._targets(name, schema)
         space = Space(self._document, name, study, schema)
+        if study.measure.counters and is_command(source.origin):
+            raise self._document.error(("studies", name, "measure", "counters"), "these need a Python kernel")
         reader = Reader(self._document, name, study, schema)
         digests: dict[str, str] = {}
         points, searches = [], []

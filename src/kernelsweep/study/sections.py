@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ValidationError, model_validator
 
 from kernelsweep.errors import unknown
+from kernelsweep.study.axes import Axis
 from kernelsweep.study.document import Document
 from kernelsweep.study.values import to_float
 
@@ -25,20 +26,29 @@ def mapped(value: Any) -> Any:
     return value or {}
 
 
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value == "" else [value]
+
+
+def choice(*choices: str) -> BeforeValidator:
+    """In any letter case."""
+    return BeforeValidator(Axis("", "tuning", [{"enum": list(choices)}]).convert)
+
+
 class Section(BaseModel, frozen=True):
     """A mapping that refuses a key which it does not know."""
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
-        given = mapped(given)
+        given, keys = mapped(given), [field.alias or name for name, field in cls.model_fields.items()]
         if not isinstance(given, dict):
-            raise ValueError(f"expected keys and values, such as {next(iter(cls.model_fields))}: ...")
-        for key in given.keys() - cls.model_fields.keys():
+            raise ValueError(f"expected keys and values, such as {keys[0]}: ...")
+        for key in given.keys() - keys:
             hint = (
                 ". If it belongs to a value with a comma, put that in quotes" if str(given[key]) == "" else ""
             )
-            raise AtKey(key, unknown("key", key, cls.model_fields) + hint)
+            raise AtKey(key, unknown("key", key, keys) + hint)
         return given
 
 

@@ -36,6 +36,7 @@ class Shard(BaseModel, frozen=True):
     root: Path
     snapshot: Path
     origin: Path
+    target: str
     backend: Backend
     arch: str | None
     threads: int | None
@@ -65,8 +66,13 @@ def without_gpus(resources: dict[str, int | str]) -> dict[str, int | str]:
     return {key: value for key, value in resources.items() if key not in _GPU_RESOURCES}
 
 
-def allocate(backend: Backend, resources: dict[str, int | str], setup: str, point: Point) -> Allocation:
-    """The target's resources, with those that the point's `threads`, `gpus` and `nodes` set."""
+def allocate(
+    backend: Backend, resources: dict[str, int | str], setup: str, point: Point, mpi: bool = False
+) -> Allocation:
+    """The target's resources, with those that the point's `threads`, `gpus` and `nodes` set.
+
+    With `mpi`, its `ranks` are the tasks, and the job starts its own steps.
+    """
     threads, gpus, nodes = (point.axes.get(name) for name in ("threads", "gpus", "nodes"))
     resources = dict(resources)
     if threads:
@@ -81,6 +87,13 @@ def allocate(backend: Backend, resources: dict[str, int | str], setup: str, poin
         resources["gres"] = f"{gres[1]}:{gpus}" if gpus else gres[0]
     elif backend == "cuda":
         resources["gpu"] = int(gpus or resources.get("gpu", 1))
+    if mpi:
+        if ranks := point.axes.get("ranks"):
+            resources.pop("tasks_per_node", None)
+            resources["tasks"] = int(ranks)
+        several = any(int(resources.get(key, 1)) > 1 for key in ("tasks", "tasks_per_node"))
+        # Any `mpi` keeps the executor from wrapping the job in a step. It refuses a true one for one task.
+        resources |= {"mpi": "srun" if several else 0, "tasks_per_gpu": 0}
     return Allocation(cores=max(cores, 1), resources=resources, setup=setup)
 
 

@@ -3,6 +3,7 @@
 import ast
 import glob
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,8 @@ from pathlib import Path
 
 from kernelsweep.errors import KernelsweepError, unknown
 from kernelsweep.study.axes import input_path
+from kernelsweep.study.command import is_command
+from kernelsweep.study.command_files import WATCHED, discover
 from kernelsweep.study.folders import RESULTS
 from kernelsweep.study.includes import C_SUFFIXES, folder_of, included, plain, with_headers
 
@@ -30,7 +33,7 @@ def named_kernels(*folders: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for folder in (*folders, Path.cwd(), HOME):
         for path in sorted((folder / "kernels").glob("[!_.]*")):
-            if _is_module(path):
+            if _is_module(path) or _describes_a_program(path):
                 found.setdefault(path.stem, path)
     return found
 
@@ -41,11 +44,18 @@ def locate(name: str, base: Path) -> Path:
     path = input_path(base, name)
     if name in known:
         return known[name]
-    if _is_module(path):
+    if _is_module(path) or (is_command(path) and path.is_file()):
         return path.parent if path.name == "__init__.py" else path
     if path.suffix or "/" in name:
-        raise KernelsweepError(f"no kernel at {path}: expected a .py file, or a folder with __init__.py")
+        raise KernelsweepError(
+            f"no kernel at {path}: expected a .py or .yaml file, or a folder with __init__.py"
+        )
     raise KernelsweepError(unknown("kernel", name, known))
+
+
+def _describes_a_program(path: Path) -> bool:
+    """Other YAML files in `kernels/` are some kernel's data."""
+    return is_command(path) and path.is_file() and bool(re.search(rb"\brun\W?:", path.read_bytes()))
 
 
 def _is_module(path: Path) -> bool:
@@ -65,6 +75,9 @@ class Source:
         root = entry.parent
         files: dict[str, bytes] = {}
         queue = list(_members(entry))
+        if is_command(entry):
+            named, watched = discover(entry)
+            queue, files[WATCHED] = [entry, *named], json.dumps(watched).encode()
         while queue:
             path = queue.pop()
             name = os.path.relpath(path, root)
@@ -100,6 +113,8 @@ class Source:
                 path = scratch / self.digest / plain(self.origin.parent / name).relative_to(top)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
+                if content.startswith((b"#!", b"\x7fELF")):
+                    path.chmod(path.stat().st_mode | 0o111)
             with suppress(OSError):  # Another process froze the same source first.
                 (scratch / self.digest).rename(folder)
             shutil.rmtree(scratch)

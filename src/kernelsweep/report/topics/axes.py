@@ -45,7 +45,8 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     title = f"Each axis on {words.place(results, contest)}"
     yield Figure(name, title, caption, partial(_bars, results, contest, found))
 
-    tracks = [(track, told) for track in filter(None, map(_track, found)) if (told := _valley(track))]
+    tunable = [effect for effect in found if effect.axis not in results.question.allocating]
+    tracks = [(track, told) for track in filter(None, map(_track, tunable)) if (told := _valley(track))]
     for track, told in tracks[:_MOST_TRACKS]:
         name, title = f"along-{track.axis}-{number}", f"Along {track.axis} on {words.where(results, contest)}"
         yield Finding(words.on(results, contest, told), Rank.FURTHER, name)
@@ -84,7 +85,7 @@ def _names(found: list[Effect]) -> str:
 
 def _track(effect: Effect) -> Track | None:
     rows: dict[Any, Row] = {value: row for value, row in effect.best_with.items() if is_number(value)}
-    if len(rows) < 3 or not effect.losers or effect.axis in contest.question.allocating:
+    if len(rows) < 3 or not effect.losers:
         return None
     # Where `none` beats every number, the numbers have no minimum worth naming.
     return (

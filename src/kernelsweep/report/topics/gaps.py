@@ -1,5 +1,7 @@
 """What the answer lacks: failed and pending points, and problems without a winner."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 
 from kernelsweep.analysis.results import Results
@@ -7,6 +9,10 @@ from kernelsweep.analysis.rows import Row
 from kernelsweep.report import words
 from kernelsweep.report.parts import Finding, Rank
 from kernelsweep.variables import USABLE
+
+_FAULTS = ("failed", "crashed", "wrong", "timeout", "out_of_memory")
+_MOST_FAULTS, _MESSAGE_LINES = 3, 30
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def parts(results: Results) -> Iterator[Finding]:
@@ -18,6 +24,7 @@ def parts(results: Results) -> Iterator[Finding]:
     if pending:
         text = f"{pending:,} of {words.plural(total, 'point')} still to be measured: the answer may change."
         yield Finding(text, Rank.CAVEAT, "failures")
+    yield from (Finding(text, Rank.CAVEAT, "provenance") for text in _timers(results))
     if chosen := _chosen(results):
         yield Finding(chosen, Rank.CAVEAT, "points")
     if sum(results.counts.get(status, 0) for status in USABLE) + pending < total:
@@ -39,6 +46,37 @@ def parts(results: Results) -> Iterator[Finding]:
             Rank.CAVEAT,
             "provenance",
         )
+
+
+def mistakes(results: Results) -> list[str]:
+    """For the terminal: the commonest message of each kind of fault. A refused point is no mistake."""
+    lines = []
+    for status in [each for each in _FAULTS if each in results.counts][:_MOST_FAULTS]:
+        failed = results.table[results.table.status == status]
+        message = failed.message.value_counts().index[0]
+        command = failed.solve_command[failed.message == message].iloc[0]
+        own = [*message.splitlines()[:_MESSAGE_LINES], *([f"To see it again: {command}"] if command else [])]
+        lines += [f"A point with the status {status}:", *(f"  {_CONTROLS.sub(' ', line)}" for line in own)]
+    return lines
+
+
+def _timers(results: Results) -> Iterator[str]:
+    """Where a time on a GPU is not the device's alone."""
+    for contest in results.focus:
+        timers = Counter(row["timer"] for row in contest.rows)
+        place = words.where(results, contest)
+        if timers["process"]:
+            yield f"On {place}, a time is that of the whole process, as the kernel has no `time`."
+        if contest.on_gpu and timers["host"]:
+            some = (
+                "all the variants"
+                if len(timers) == 1
+                else f"{timers['host']:,} of {len(contest.rows):,} variants"
+            )
+            yield (
+                f"On {place}, {some} had the host's clock, as a call that waits for the device must. "
+                "Such a time includes launching and waiting, which a time on the device leaves out."
+            )
 
 
 def _chosen(results: Results) -> str:

@@ -1,5 +1,6 @@
 """One target against another, for the kernel alone and from end to end."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -54,12 +55,14 @@ def _race(results: Results, one: Contest, other: Contest) -> str:
     ours, theirs = one.best_end_to_end, other.best_end_to_end
     totals = end_to_end(ours), end_to_end(theirs)
     alone = _against(one.best["seconds"], other.best["seconds"], not is_tie(one.best, other.best))
+    text = (
+        f"Beside {words.where(results, other)}, the kernel alone on {words.where(results, one)} is {alone}."
+    )
+    if math.isnan(sum(totals)):
+        return text
     whole = _against(*totals, max(totals) > (1 + SET_UP_NOISE) * min(totals))
     share = words.percent(1 - ours["seconds"] / totals[0])
-    text = (
-        f"Beside {words.where(results, other)}, the kernel alone on {words.where(results, one)} is {alone}. "
-        f"With set-up and transfers, which are {share} of its time, it is {whole}."
-    )
+    text += f" With set-up and transfers, which are {share} of its time, it is {whole}."
     if one.on_gpu and not other.on_gpu:
         context = words.seconds(ours["context_seconds"])
         first = _against(from_cold_start(ours), from_cold_start(theirs))
@@ -75,11 +78,12 @@ def break_evens(results: Results, curves: list[Curve], anchor: str, rank: Rank) 
     for i, other in enumerate(rivals[:_MOST_RIVALS]):
         one = curves[0]
         alone, whole = (break_even(one, other, transfers) for transfers in (False, True))
-        if alone and whole:
+        if alone:
             names = " with ".join(words.where(results, curve.first) for curve in (one, other))
+            transfers = f"; with set-up and transfers, {_crossing(results, whole)}" if whole else ""
             text = (
                 f"Break-even of {names}{words.at(results, one.held)}: for the kernel alone, "
-                f"{_crossing(results, alone)}; with set-up and transfers, {_crossing(results, whole)}."
+                f"{_crossing(results, alone)}{transfers}."
             )
             yield Finding(text, Rank.DETAIL if i else rank, anchor)
 

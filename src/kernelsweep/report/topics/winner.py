@@ -42,7 +42,7 @@ def _sentence(results: Results, contest: Contest) -> str:
     text += f"{words.variant(results, best) or 'the only variant'}, in {words.seconds(best['seconds'])}"
     sentences = [text + (f" ({rates})" if rates else ""), _gain(results, contest), _ties(results, contest)]
     if best["status"] == "unchecked":
-        sentences.append("Unchecked: the kernel has no reference")
+        sentences.append(f"Unchecked: {best['message'] or 'the kernel has no reference'}")
     return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
 

@@ -1,0 +1,1 @@
+"""Builds, runs and measures a kernel that is an existing program."""
