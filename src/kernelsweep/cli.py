@@ -127,7 +127,7 @@ def solve(
         dataset = answer.answer_of(answer.load(*paths), target, given, best, check)
     except KernelsweepError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise KernelsweepError(explain(error, *paths)) from None
     for label, variable in dataset.data_vars.items():
         shape = ", ".join(f"{dimension}: {length}" for dimension, length in variable.sizes.items())

@@ -149,15 +149,16 @@ def test_without_a_time_or_a_check_the_report_says_so(project):
 def test_each_distinct_build_is_made_once_and_never_taken_from_a_stale_product(project):
     project.write("app.c", '#include <stdio.h>\nint main() { printf("t %d", 1 / N + N); }')
     project.write("Makefile", "app: app.c\n\techo $(N) >> $(LOG)\n\tcc -Werror -DN=$(N) app.c -o app\n")
+    project.write("go.sh", "./app | cat")
     project.command("make", "N=9", "LOG=/dev/null")
     project.write(
         "k.yaml",
         f"""
         backend: cpu
         tuning: {{n: 2, spare: 0}}
-        sources: [Makefile, app.c]
+        sources: [Makefile, app*]
         build: make N={{n}} LOG={project.folder}/builds
-        run: ./app {{spare}}
+        run: sh go.sh {{spare}}
         time: {{pattern: "t {{number}}", unit: s}}
         """,
     )
@@ -167,6 +168,18 @@ def test_each_distinct_build_is_made_once_and_never_taken_from_a_stale_product(p
     assert (list(rows.seconds[2]), list(rows.seconds[3])) == ([2, 2], [3, 3])
     assert all("the build failed" in message and "division by zero" in message for message in rows.message[0])
     assert sorted((project.folder / "builds").read_text().split()) == ["0", "2", "3"]
+
+
+def test_a_script_finds_what_lies_around_it(project):
+    (project.folder / "bin").mkdir()
+    shutil.copy(shutil.which("echo"), project.folder / "bin/say")
+    project.write("kernels/go.sh", "#!/bin/sh\n$(dirname $0)/../bin/say took 3 && cat $1")
+    text = "backend: cpu\nproblem: {name: /dev/null}\nrun: ./go.sh {name}\n"
+    text += "time: {pattern: 'k {number}', unit: s}"
+    kernel = project.write("kernels/k.yaml", text)
+    assert kernelsweep.solve(kernel).seconds == 3
+    with pytest.raises(kernelsweep.KernelsweepError, match="list any others under `sources`"):
+        kernelsweep.solve(kernel, name="other")
 
 
 def test_a_gpu_program_stores_nothing_without_a_gpu(project):

@@ -12,6 +12,7 @@ HUNGRY = """
 #include <math.h>
 #include <cuda_fp16.h>
 #include "sizes.h"
+#define IDLE 1  // IDLE is not used.
 struct Pair { float a; double b; };
 extern "C" __global__ void other(float* x) { x[0] = 1; }
 template <typename T> __global__ void hungry(T* x, int32_t n, float a, bool b, Pair pair) {
@@ -51,9 +52,10 @@ def test_files_as_windows_saves_them(file):
 @pytest.mark.parametrize(
     ("name", "defines", "message"),
     [
-        ("hungry<float>", {"TILE": "oops"}, r'^{file}\(9\): error: identifier "oops"'),
+        ("hungry<float>", {"TILE": "oops"}, r'^{file}\(10\): error: identifier "oops"'),
         ("hungry<float>", {"TILE": 10**6}, "^ptxas error.*too much shared data"),
         ("hungry<float>", {"TILES": 3}, "'TILES'. Did you mean 'TILE'"),
+        ("hungry<float>", {"IDLE": 3}, "does not use the unknown macro 'IDLE'"),
         ("hungary", {}, "^the kernel's name hungary.*undefined"),
     ],
 )

@@ -60,13 +60,14 @@ def test_no_variant_passes_on_what_another_left(project):
     project.write(
         "k.py",
         """
-        import cupy
+        import cupy, numpy
         from kernelsweep import CudaProgram, upload
         def inputs(rng): return rng.random(2**16, dtype="float32")
         def reference(x): return 2 * x
         def programs(fault): return CudaProgram("k.cu", "twice", defines={"FAULT": fault})
         def cuda(x, fault: int = 0, again: int = 0):
-            out = cupy.empty_like(x := upload(x))
+            out = cupy.asarray(numpy.empty_like(x)) if again % 2 else cupy.empty_like(cupy.asarray(x))
+            x = upload(x)
             launch = programs(fault).bind(256, 256, out, x, x.size)
             return lambda: (launch(), out)[1]
         """,

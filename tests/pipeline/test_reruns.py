@@ -184,3 +184,19 @@ def test_an_input_file_edited_under_a_job_is_not_mislabelled(project):
     assert project.dataset().status.values.tolist() == ["pending"]
     project.run("datasets")
     assert project.dataset().status.values.tolist() == ["unchecked"]
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+def test_the_users_own_package_elsewhere_counts(project, indent):
+    project.environment["PYTHONPATH"] = str(project.folder / "lib")
+    project.write("lib/mine/__init__.py", "from .part import VALUE")
+    project.write("lib/mine/part.py", "VALUE = 1")
+    head = "def inputs(rng): ...\ndef reference(x): return 1\ndef cpu(x):\n"
+    body = "    return lambda: mine.VALUE\n"
+    project.write(
+        "kernels/k.py", f"{head}    import mine\n{body}" if indent else f"import mine\n{head}{body}"
+    )
+    project.write("study.yaml", "studies: {s: {kernel: k}}")
+    assert "source: k.py, mine/__init__.py and mine/part.py" in project.run("datasets")
+    project.write("lib/mine/part.py", "VALUE = 22")
+    assert "1 wrong" in project.run("datasets")

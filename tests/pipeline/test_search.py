@@ -62,6 +62,7 @@ def test_a_larger_sample_and_then_a_search_keep_what_is_measured(study):
     assert first < second < set(rows.index)
     assert len(rows) == len(calls(project)) == 50
     assert all(row.total == row.a + row.b and (row.a % 5 != 2 or row.b == 0) for row in rows.itertuples())
+    assert "at their best" not in (project.folder / "results/s/findings.md").read_text()
     assert "Nothing to be done" in project.run()
 
 

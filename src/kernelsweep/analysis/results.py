@@ -70,6 +70,13 @@ class Results:
         return {status: int(counted[status]) for status in STATUSES if status in counted}
 
     @cached_property
+    def is_partial(self) -> bool:
+        """Whether a sample or a search has left out points that the grid allows."""
+        asked, count = self.question, len(self.table)
+        exhausted = asked.sample and count < asked.sample * self.table.target.nunique()
+        return count < (asked.space or 0) and not exhausted
+
+    @cached_property
     def varying(self) -> list[str]:
         axes = (*self.problem_axes, *self.tuning_axes)
         by_target = self.table.groupby("target")

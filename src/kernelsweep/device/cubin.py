@@ -27,7 +27,7 @@ class Cache:
     folder: Path
     source: str = ""  # Its hash.
     tops: tuple[Path, Path] | None = None  # Its frozen copy, and the folder that this mirrors.
-    recalls_errors: bool = False  # Whether this job has just tried the programs that have an error on file.
+    tried_since: float = math.inf  # A compile error from after this time is not worth another try.
 
 
 cache = Cache(user_cache_path("kernelsweep") / "cubins")
@@ -79,7 +79,7 @@ class Cubin(ABC):
         """The compiler's report for an architecture such as "sm_90". Needs no GPU."""
         if not self.is_compiled(arch):
             log = self._path(arch, ".log")
-            if cache.recalls_errors and log.exists():
+            if log.exists() and log.stat().st_mtime > cache.tried_since:
                 raise CompileError(log.read_text(encoding="utf-8"))
             try:
                 cubin, resources = self._build(arch)

@@ -20,6 +20,7 @@ from kernelsweep.errors import CompileError, unknown
 from kernelsweep.study.includes import folder_of, plain, with_headers
 
 _POINTER = "u8"
+_NO_USE = re.compile(rb"//[^\n]*|/\*.*?\*/|#[ \t]*(?:define|undef)[ \t]+\w+", re.DOTALL)
 
 
 class CudaProgram(Cubin):
@@ -58,7 +59,8 @@ class CudaProgram(Cubin):
 
     def _build(self, arch: str) -> tuple[bytes, Resources]:
         text = " ".join([self.name, *self._defines.values(), *self._options]).encode()
-        words = {word.decode() for word in re.findall(rb"\w+", b" ".join([text, *self._files.values()]))}
+        code = _NO_USE.sub(b" ", b"\n".join(self._files.values()))
+        words = {word.decode() for word in re.findall(rb"\w+", text + b" " + code)}
         for macro in self._defines.keys() - words:  # Every variant would be the same program.
             nearest = unknown("macro", macro, sorted(words, reverse=True)).partition(" Valid:")[0]
             raise CompileError(f"{self._file} does not use the {nearest}")

@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -76,12 +76,9 @@ class Gpu(Device):
     def held_bytes(self) -> int:
         return int(self._pool.used_bytes() + (torch.memory_allocated() if (torch := _torch()) else 0))
 
-    def keep(self, array: Any) -> Any:
-        """A copy that no point is charged for."""
-        with cupy.cuda.using_allocator(self._allocator.malloc):
-            copy = array.copy(order="A")
-        self.synchronize()
-        return copy
+    def uncharged(self) -> AbstractContextManager[None]:
+        """No point is charged for what is allocated within this."""
+        return cupy.cuda.using_allocator(self._allocator.malloc)
 
     def remember(self, result: Any) -> None:
         self._witness.remember(result)
@@ -188,6 +185,13 @@ def poison(array: Any) -> None:
         array.data.memset_async(POISON, array.nbytes)
     else:
         array.fill(poison_value(array.dtype))
+
+
+def duplicate(array: Any) -> Any:
+    """For a dense array, without the kernel that `copy` compiles."""
+    copy = cupy.empty_like(array)
+    cupy.copyto(copy, array)
+    return copy
 
 
 def _torch() -> Any:

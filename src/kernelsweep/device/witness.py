@@ -63,5 +63,5 @@ def _as_words(result: Any) -> tuple[Any, list[Any]]:
     dense = all(a.flags.forc and a.size and not (a.nbytes | a.data.ptr) % _WORD for a in arrays)
     if not dense or sum(array.nbytes for array in arrays) > MOST_BYTES:
         return None, []
-    form = map_leaves(type_name, result), [(array.shape, array.strides) for array in arrays]
+    form = repr(map_leaves(type_name, result)), [(array.shape, array.strides) for array in arrays]
     return form, [cupy.ndarray(array.nbytes // _WORD, "uint32", array.data) for array in arrays]

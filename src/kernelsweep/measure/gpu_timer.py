@@ -14,7 +14,7 @@ import cupy
 
 from kernelsweep.device import probes
 from kernelsweep.device.arrays import leaves, on_device
-from kernelsweep.device.gpu import Gpu, device_arrays, poison
+from kernelsweep.device.gpu import Gpu, device_arrays, duplicate, poison
 from kernelsweep.device.streams import CaptureError, Event, Graph, capture, sees_all_streams
 from kernelsweep.measure.timer import Timed, Timer, host_timer
 
@@ -122,7 +122,7 @@ def _prove(gpu: Gpu, timed: Timed, graph: Graph, result: Any, is_right: Callable
     if not all(map(on_device, leaves(result))):
         raise CaptureError("a replay cannot give a result on the host")
     arrays = device_arrays(result)
-    saved = [array.copy() for array in arrays]
+    saved = list(map(duplicate, arrays))
     for array in arrays:
         poison(array)
     timed.restart()

@@ -78,23 +78,20 @@ class Trial:
         self.record["seconds"] = turn(batch)
 
     def first_call(self) -> Run:
-        guarded = self.problem.host_results is not False
-        if guarded:
-            self.problem.poison_free_memory()
+        self.problem.poison_free_memory()
+        self.problem.on_the_host = self.backend == "cpu"
         # A GPU variant only uploads its inputs, so it is spared the copy.
         data = self.problem.inputs.view() if self.backend == "cuda" else self.problem.inputs.copy()
         with self.device.watch() as activity:
-            run: Run = self._clocked(
-                "setup_seconds", activity, lambda: self.kernel.set_up(self.backend, data, self.axes)
-            )
+            with self.problem.uploads.serving(self.device):
+                run: Run = self._clocked(
+                    "setup_seconds", activity, lambda: self.kernel.set_up(self.backend, data, self.axes)
+                )
             if run.reset:
                 run.reset()
                 self.device.synchronize()
             self.result = self._clocked("first_call_seconds", activity, run.call)
-        on_host = not all(map(on_device, leaves(self.result)))
-        self.problem.host_results = self.problem.host_results or on_host
-        if on_host and not guarded:
-            return self.first_call()
+        self.problem.on_the_host |= not all(map(on_device, leaves(self.result)))
         self.record["compile_seconds"] = activity.compile_seconds
         for name in {name for launch in activity.launches for name in launch}:
             worst = min if name == "occupancy" else max
@@ -107,9 +104,13 @@ class Trial:
             self.record["fetch_seconds"] = passed.fetch_seconds
             self._judge(passed.error)
             return None
-        fetched = self._clocked("fetch_seconds", Activity(), lambda: to_host(self.result))
+        fetched = self._clocked("fetch_seconds", Activity(), lambda: self._fetch(self.result))
         self._verify(self.result, fetched)
         return fetched
+
+    def _fetch(self, result: Any) -> Any:
+        self.problem.on_the_host = True
+        return to_host(result)
 
     def _footprint(self, held_before: int | None) -> int | None:
         if held_before is None:
@@ -154,7 +155,7 @@ class Trial:
         if passed := self._recognised(result):
             return passed.error
         kernel, expected = self.kernel, self.problem.expected
-        fetched = to_host(result) if fetched is None else fetched
+        fetched = self._fetch(result) if fetched is None else fetched
         if kernel.has("check"):
             error = kernel.call("check", fetched, expected, axes=self.axes)
             if np.asarray(error).dtype == bool:  # A verdict, as from np.allclose, and not a distance.

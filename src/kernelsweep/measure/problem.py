@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelsweep.device.arrays import POISON, leaves, to_host
+from kernelsweep.device.uploads import Uploads
 from kernelsweep.measure.inputs import Inputs
 from kernelsweep.study.kernel import Kernel
 
@@ -34,10 +35,13 @@ class Problem:
         self.expected = deepcopy(to_host(given))  # It may lie in a buffer that the variants write to.
         self.best_seconds = math.inf
         self.passed: Passed | None = None
-        self.host_results: bool | None = None  # Whether any variant so far has given one.
+        self.uploads = Uploads(self.inputs.holds)
+        self.on_the_host = True  # Whether a result has been there since freed memory was last poisoned.
 
     def poison_free_memory(self) -> None:
         """Fills the freed blocks that `np.empty` would hand out for a result, and may hold a right one."""
+        if not self.on_the_host:
+            return
         sizes = {leaf.nbytes for leaf in leaves(self.expected) if isinstance(leaf, np.ndarray)}
         sizes |= {size // 2 for size in sizes}  # A float32 result of a float64 reference.
         blocks = [

@@ -43,6 +43,6 @@ def judge(record: dict[str, Any], error: float, limit: float) -> None:
     if not error <= record.get("error", -1):
         record |= {"error": error, "error_limit": limit}
     if error != error:
-        raise Wrong("the result or the reference holds NaN")
+        raise Wrong("the error is NaN: the result, or what it is compared with, holds one")
     if error > limit:
         raise Wrong(f"the error is {error:.3g}, over the limit of {limit:.3g}")

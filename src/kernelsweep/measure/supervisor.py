@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
@@ -19,7 +20,7 @@ from kernelsweep.measure.reproduce import solve_command
 from kernelsweep.study.axes import input_path
 from kernelsweep.study.command import is_command
 from kernelsweep.study.identity import Point
-from kernelsweep.study.input_files import file_digest
+from kernelsweep.study.input_files import file_digest, known_digest
 from kernelsweep.study.kernel import as_own
 from kernelsweep.study.shards import Shard
 from kernelsweep.variables import REMATCH, USABLE
@@ -43,7 +44,7 @@ class Supervisor:
         self._cores = min(shard.threads or cores, cores)
         self._worker: WorkerProcess | None = None
         self._builder: WorkerProcess | None = None
-        self._opening = False
+        self._opening, self._begun = False, time.time()
         self._arch: str | None = None
         self._compiling: list[Point] | None = None
         self._prepared: tuple[WorkerProcess, tuple[Any, ...]] | None = None
@@ -148,7 +149,7 @@ class Supervisor:
             WorkerProcess(module, self._cores, self._granted, self._is_command),
             True,
         )
-        self._worker.send("open", self._shard, self._cores)
+        self._worker.send("open", self._shard, self._cores, self._begun)
 
     def _start(self) -> WorkerProcess:
         """The worker, once it is ready. A dead one is replaced."""
@@ -188,10 +189,12 @@ class Supervisor:
 
     def _check_files(self, values: dict[str, Any]) -> None:
         """After they were read, so that a point's id never stands for other content."""
-        for name in self._shard.file_digests.keys() & values.values():
-            path = input_path(self._shard.base, name)
-            if not path.is_file() or file_digest(path) != self._shard.file_digests[name]:
-                raise KernelsweepError(f"{path} changed after this job was planned. Run again to measure it")
+        shard = self._shard
+        inputs = {name: input_path(shard.base, name) for name in shard.file_digests.keys() & values.values()}
+        changed = [p for n, p in inputs.items() if not p.is_file() or file_digest(p) != shard.file_digests[n]]
+        changed += [Path(n) for n, planned in shard.own_digests.items() if known_digest(Path(n)) != planned]
+        for path in changed:
+            raise KernelsweepError(f"{path} changed after this job was planned. Run again to measure it")
 
     def _record(self, point: Point, fields: dict[str, Any]) -> dict[str, Any]:
         record: dict[str, Any] = self._facts | fields

@@ -1,12 +1,12 @@
 """The process in which a kernel's code runs. It answers the supervisor's requests, one at a time."""
 
 import gc
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from kernelsweep.device import uploads
 from kernelsweep.device.cubin import cache
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.interface import Wrong
@@ -26,11 +26,11 @@ class Worker:
 
     _problem: Problem | None = None
 
-    def open(self, shard: Shard, cores: int) -> dict[str, Any]:
-        """Whatever fails here is the machine's fault, and none of a point's."""
+    def open(self, shard: Shard, cores: int, begun: float = math.inf) -> dict[str, Any]:
+        """What fails here is the machine's fault, and none of a point's. `begun` is the job's start."""
         self._shard = shard
         cache_beside_results(shard)
-        cache.recalls_errors = True
+        cache.tried_since = begun
         try:
             self._device = open_device(shard.backend, cores, shard.threads is not None)
             self._kernel = load_kernel(shard.snapshot, shard.origin)
@@ -49,12 +49,10 @@ class Worker:
         return measured
 
     def prepare(self, point: Point, checked: bool = True) -> dict[str, Any]:
-        self._problem = uploads.current = None
+        self._problem = None
         self._device.remember(None)
         try:
             self._problem = Problem(self._kernel, self._arguments(point.problem), checked)
-            if self._shard.backend == "cuda":
-                uploads.current = uploads.Uploads(self._device, self._problem.inputs)
         except BaseException as error:
             return self._failure(error)
         return {}

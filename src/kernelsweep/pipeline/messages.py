@@ -8,8 +8,9 @@ from typing import Any
 from kernelsweep.files import read_json
 from kernelsweep.pipeline.sweep import Planned, Sweep
 from kernelsweep.report import terminal
-from kernelsweep.report.words import plural
+from kernelsweep.report.words import listed, plural
 from kernelsweep.study.folders import Folders
+from kernelsweep.study.source import HOME
 
 _LOG_LINES = 15
 _RESOURCES = {
@@ -22,20 +23,21 @@ _RESOURCES = {
 
 def plan(planned: Planned) -> Iterator[str]:
     study = planned.study
-    total = max(study.question.budget or len(study.points), planned.stored)
+    points = planned.counts
     jobs = Counter(
         "measure" if job.to_measure else "read counters" if job.shard.profile else "time leaders again"
         for job in planned.measures
     )
     yield (
-        f"{study.name}: {plural(total, 'point')}, {planned.stored:,} stored, "
+        f"{study.name}: {plural(points.total(), 'point')}, {planned.stored:,} stored, "
         f"{planned.to_measure:,} to measure in {plural(jobs.pop('measure', 0), 'job')}"
     ) + "".join(f"; {plural(count, 'job')} to {purpose}" for purpose, count in jobs.items())
-    points = Counter(point.target for point in study.points)
+    if not study.source.origin.is_relative_to(
+        HOME / "kernels"
+    ):  # An edit to any other file measures nothing.
+        yield f"  source: {listed([*sorted(study.source.names), *study.schema.own_files], most=12)}"
     if study.question.space:
         yield f"  a {'search in' if study.searches else 'sample of'} a grid of {study.question.space:,}"
-    for each in study.searches:
-        points[each.identity.target] = sum(goal.count for goal in each.goals)
     for name, target in study.targets.items():
         line = f"  {name}: {plural(points[name], 'point')}"
         if dropped := study.dropped[name]:

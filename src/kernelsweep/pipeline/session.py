@@ -26,12 +26,10 @@ def begin(workflow: Any, config: dict[str, Any]) -> "Session":
         return Session(
             Routing.model_validate_json(Path(workflow.config_settings.overwrite_config[key]).read_bytes())
         )
-    from snakemake.exceptions import WorkflowError
-
     try:
         return MainSession(workflow, config, key)
-    except KernelsweepError as error:
-        raise WorkflowError(str(error)) from None
+    except KernelsweepError as error:  # A WorkflowError would come with a traceback.
+        sys.exit(f"error: {error}")
 
 
 class Session:

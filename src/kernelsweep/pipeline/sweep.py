@@ -5,6 +5,7 @@ import json
 import re
 import time
 import uuid
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,7 @@ OPTIONS = ("study", "retry", "tag")
 class Planned:
     study: StudyPoints
     manifest: dict[str, Any]
+    counts: Counter[str]  # Each target's points, once all are measured.
     stored: int
     builds: list[Job]
     measures: list[Job]
@@ -69,7 +71,11 @@ class Sweep:
         seal = folders.seal(study.name, last["run"] if current else run)
         points = [point for own in tried for points in own for point in points] or study.points
         count = sum(point.id in stored for point in points)
-        return Planned(study, manifest | {"run": run}, count, builds, measures, seal, current)
+        counts = Counter(point.target for point in points)
+        for searches, own in zip(study.searches, tried, strict=True):
+            left = [max(goal.count - len(each), 0) for goal, each in zip(searches.goals, own, strict=True)]
+            counts[searches.identity.target] += sum(left)
+        return Planned(study, manifest | {"run": run}, counts, count, builds, measures, seal, current)
 
     def _make_rules(self) -> dict[tuple[str, str], str]:
         """Gives each job's rule, by its stage and shard. A target's jobs with one allocation share a rule."""

@@ -61,15 +61,18 @@ def tell(results: Results) -> Story:
 def _parts(results: Results) -> Iterator[Part]:
     """In the order of the page. Past the first device, only the winner competes for the lead."""
     yield from chosen.parts(results)
+    # In a part of a grid, no axis varies with the others at their best, and each problem has other variants.
+    topics = (inside, accuracy, ceilings) if results.is_partial else (axes, why, inside, accuracy, ceilings)
+    scattered = results.is_partial and results.question.sample and results.varied_tuning
     for number, contest in enumerate(results.focus[:_MOST_DEVICES], 1):
         for part in winner.parts(results, contest, number):
             yield part if number <= _DEVICES_IN_FULL else _demoted(part)
-        for topic in (axes, why, inside, accuracy, ceilings) if number <= _DEVICES_IN_FULL else ():
+        for topic in topics if number <= _DEVICES_IN_FULL else ():
             for part in topic.parts(results, contest, number):
                 yield part if number == 1 else _demoted(part)
     if not results.contests and results.too_inexact:
         yield from accuracy.parts(results, results.too_inexact[0], 1)
-    for general in (workers, growth, race, gaps):
+    for general in (gaps,) if scattered else (workers, growth, race, gaps):
         yield from general.parts(results)
 
 

@@ -165,6 +165,7 @@ class Schema:
     backends: dict[str, dict[str, Axis]] = field(default_factory=dict)
     program_axes: list[str] | None = None  # Those that `programs` names, if the kernel has it.
     allocating: tuple[str, ...] = ALLOCATING
+    own_files: dict[str, str] = field(default_factory=dict)  # The user's code that it imports from elsewhere.
 
     @property
     def axes(self) -> dict[str, Axis]:

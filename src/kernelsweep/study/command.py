@@ -166,6 +166,10 @@ class Command(Section, frozen=True):
         for key, own in used.items():
             for name in own.difference(names):
                 raise AtKey(key, unknown("axis", name, names))
+        for name in sorted(self.tuning.keys() - {*ALLOCATING, "ranks"}.union(*map(used.__getitem__, texts))):
+            raise AtKey(
+                "tuning", f"{{{name}}} is not in `run`, `build` or `env`, so its variants would be alike"
+            )
         return self
 
     @property

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,7 +16,8 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.study.axes import Schema
 from kernelsweep.study.command import is_command, read
 from kernelsweep.study.kernel import Kernel, explain
-from kernelsweep.study.source import Source
+from kernelsweep.study.own_packages import own_files
+from kernelsweep.study.source import Source, tops
 
 IMPORT_SECONDS = 300
 _CUDA_PACKAGES = ("cupy", "cupyx", "cuda", "numba.cuda", "pycuda", "torch", "triton")
@@ -57,11 +59,17 @@ def _main(snapshot: Path, origin: Path, reply: Path) -> None:
     sys.meta_path.append(_StandIns())  # Last, so that whatever is installed is found first.
     outcome: Schema | KernelsweepError
     try:
-        outcome = Kernel.load(snapshot, origin).schema
+        before = set(sys.modules)
+        schema = Kernel.load(snapshot, origin).schema
+        outcome = replace(
+            schema, own_files=own_files(tops(snapshot.resolve(), origin)[0], sys.modules.keys() - before)
+        )
     except KernelsweepError as error:
         outcome = error
     except Exception as error:
-        outcome = KernelsweepError(f"cannot import {origin}: {explain(error, snapshot, origin)}")
+        hint = "\nIt runs from a copy: keep its modules beside it, install them, or name them in PYTHONPATH."
+        message = explain(error, snapshot, origin) + hint * isinstance(error, ModuleNotFoundError)
+        outcome = KernelsweepError(f"cannot import {origin}: {message}")
     reply.write_bytes(pickle.dumps(outcome))
 
 

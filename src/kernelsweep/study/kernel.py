@@ -24,6 +24,7 @@ FUNCTIONS |= dict.fromkeys(("cuda", "cpu", "reference", "work"), ("data",))
 FUNCTIONS |= {"check": ("result", "expected"), "metrics": ("result", "data"), "answer": ("result", "data")}
 
 
+_OURS = str(Path(__file__).parents[1])
 _signature = cache(inspect.signature)
 
 
@@ -151,6 +152,9 @@ def explain(error: BaseException, snapshot: Path, origin: Path) -> str:
     last = max((i for i, frame in enumerate(frames) if frame.filename.startswith(folder)), default=first)
     # Below the kernel's last frame, the first and the last of a library's say enough.
     shown = frames[first : last + 2] + frames[last + 2 :][-1:]
+    shown = [
+        frame for frame in shown if frame.filename.startswith(folder) or not frame.filename.startswith(_OURS)
+    ]
     text = "".join([*traceback.format_exception_only(error), *traceback.format_list(shown)])
     if error.__cause__ and (cause := explain(error.__cause__, snapshot, origin)):
         text += f"Caused by {cause}"

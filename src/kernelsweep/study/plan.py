@@ -191,6 +191,7 @@ def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: s
         measure=study.measure,
         base=study.base,
         file_digests=study.file_digests,
+        own_digests=study.own_digests,
         question=study.question,
         has_programs=study.schema.program_axes is not None,
         **(empty | content),

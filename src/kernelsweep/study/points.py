@@ -1,5 +1,6 @@
 """A config's studies, each expanded to its points."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -38,6 +39,7 @@ class StudyPoints:
     question: Question
     recipe: dict[str, Any]
     searches: list[Searches]  # With these, `points` holds only where each begins.
+    own_digests: dict[str, str]  # Of the schema's `own_files`, which are not frozen.
 
     def manifest(self) -> dict[str, Any]:
         """What the dataset takes from the plan: which points there are, and how they are labelled."""
@@ -71,11 +73,13 @@ class Studies:
         reader = Reader(self._document, name, study, schema)
         digests: dict[str, str] = {}
         points, searches = [], []
+        own = {path: self._digest(name, path) for path in schema.own_files.values()}
+        code = [hashlib.sha256(repr([*schema.own_files, *own.values()]).encode()).hexdigest()] if own else []
         of_backend = cache(lambda backend: space.points(backend, reader.first(backend)))
         for label, target in targets.items():
             # The target's name counts: two targets may differ only in a partition, and so in hardware.
             shared = [source.digest, label, target.backend, gpu_model(target.resources)]
-            shared += [study.measure.cache, str(TIMING_METHOD)]
+            shared += [study.measure.cache, str(TIMING_METHOD), *code]
             identity = Identity(label, shared, schema.backends[target.backend], digests)
             if study.search:
                 searches.append(self._searches(name, space, schema, target.backend, identity, reader))
@@ -98,7 +102,7 @@ class Studies:
             **reader.charts(),
         )
         focus = reader.focus([point.problem for point in points])
-        asked = focus, question, self._recipe(name, targets, digests), searches
+        asked = focus, question, self._recipe(name, targets, digests), searches, own
         return StudyPoints(
             name, source, schema, study.measure, targets, self._base, digests, points, dropped, *asked
         )

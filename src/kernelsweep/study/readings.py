@@ -114,7 +114,8 @@ class Time(Metric, frozen=True):
 
     def seconds(self, output: Output) -> float:
         if not 0 < (value := self.read(output, "time")) < math.inf:
-            raise Unreadable(f"the time is {value:g}: the program must print more digits, or do more work")
+            advice = ": the program must print more digits, or do more work" * (value == 0)
+            raise Unreadable(f"the time is {value:g}{advice}")
         return value * SECONDS[self.unit]
 
 

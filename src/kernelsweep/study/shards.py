@@ -43,6 +43,7 @@ class Shard(BaseModel, frozen=True):
     measure: Measure
     base: Path
     file_digests: dict[str, str]
+    own_digests: dict[str, str]
     question: Question
     has_programs: bool
     points: list[Point]

@@ -76,8 +76,9 @@ class Source:
         files: dict[str, bytes] = {}
         queue = list(_members(entry))
         if is_command(entry):
-            named, watched = discover(entry)
-            queue, files[WATCHED] = [entry, *named], json.dumps(watched).encode()
+            found = discover(entry)
+            queue, files[WATCHED] = [entry, *found.frozen], json.dumps(found.watched).encode()
+            files |= {os.path.join(os.path.dirname(name), WATCHED): files[WATCHED] for name in found.places}  # noqa: PTH118, PTH120
         while queue:
             path = queue.pop()
             name = os.path.relpath(path, root)
@@ -92,6 +93,12 @@ class Source:
         for name, content in sorted(self.files.items()):
             total.update(name.encode() + b"\0" + hashlib.sha256(content).digest())
         return total.hexdigest()[:20]
+
+    @property
+    def names(self) -> list[str]:
+        """Of all the files whose content counts, as a user knows them."""
+        watched = json.loads(self.files.get(WATCHED, b"{}"))
+        return [*(name for name in self.files if not name.endswith(WATCHED)), *watched]
 
     @property
     def _top(self) -> Path:
@@ -149,7 +156,7 @@ def _needs(path: Path, content: bytes, root: Path) -> Iterator[Path]:
     except SyntaxError as error:
         raise KernelsweepError(f"{path}:{error.lineno}: {error.msg}") from None
     for node in nodes:
-        for module in _imported(node):
+        for module in imported(node):
             yield from _local_module(module, root)
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     named = [file for node in nodes for file in _c_files(node, path.parent)]
@@ -172,7 +179,7 @@ def _c_files(node: ast.AST, folder: Path) -> list[Path]:
     return [plain(folder / name) for name in found if (folder / name).is_file()]
 
 
-def _imported(node: ast.AST) -> list[str]:
+def imported(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Import):
         return [alias.name for alias in node.names]
     if isinstance(node, ast.ImportFrom) and node.module and not node.level:

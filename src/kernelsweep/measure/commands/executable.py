@@ -3,11 +3,11 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,15 @@ from kernelsweep.measure.commands.group import Failed, Ran
 from kernelsweep.study import command
 from kernelsweep.study.axes import Value, input_path
 from kernelsweep.study.command_files import WATCHED, is_binary, where
-from kernelsweep.study.input_files import file_digest
+from kernelsweep.study.includes import plain
+from kernelsweep.study.input_files import known_digest, stamp
 from kernelsweep.study.source import tops
 
 Values = Mapping[str, Any]
+
+_MISSING = re.compile(
+    r"not found|no such file|no module named|no makefile|no rule to|can.?.?t open", re.IGNORECASE
+)
 
 
 class Executable:
@@ -37,9 +42,12 @@ class Executable:
         """What raises here is the machine's fault, and none of a point's."""
         for name, planned in self._watched.items():
             path = where(name, self.origin.parent)
-            if path is None or _digest(path, *_stamp(path)) != planned:
+            if path is None or known_digest(path) != planned:
                 found = f"{path} is not what it was" if path else f"{name} is missing, but was there"
-                raise KernelsweepError(f"{found} when this job was planned. Run again to measure it")
+                raise KernelsweepError(
+                    f"{found} when this job was planned. Run again to measure it. "
+                    "If the program or its build writes that file, give it a name without a folder"
+                )
         for name in (words[0] for words in (*self.spec.build, *[self.spec.run] * self.spec.uses_mpi)):
             if os.sep not in name and "{" not in name and not where(name, self._frozen):
                 raise KernelsweepError(f"{self.origin} needs {name}, which is not on the PATH: see `setup`")
@@ -52,13 +60,13 @@ class Executable:
 
     def build_key(self, values: Values) -> str:
         steps = [[command.filled(word, values) for word in words] for words in self.spec.build]
-        tools = [_stamp(Path(found)) for words in steps if (found := shutil.which(words[0]))]
-        files = [_stamp(path) for path in values.values() if isinstance(path, Path)]
+        tools = [stamp(Path(found)) for words in steps if (found := shutil.which(words[0]))]
+        files = [stamp(path) for path in values.values() if isinstance(path, Path)]
         named = [self._top.name, self._machine, steps, self._own_environment(values), tools, files]
         return hashlib.sha256(repr(named).encode()).hexdigest()[:20]
 
     def build(self, values: Values) -> Path | None:
-        """The folder in which the build succeeded, now or earlier."""
+        """The copy in which the build succeeded, now or earlier."""
         if not self.spec.build:
             return None
         key = self.build_key(values)
@@ -69,23 +77,22 @@ class Executable:
             raise self._failed_builds[key]
         top, folder = self._copy("build-")
         for path in top.rglob("*"):
-            if path.is_file() and is_binary(path):
+            if not path.is_symlink() and path.is_file() and is_binary(path):
                 os.utime(path, (1, 1))  # What an earlier build left must not look up to date.
         try:
             for words in self.spec.build:
-                steps = _started_here([command.filled(word, values) for word in words], folder)
-                group.run(steps, folder, self._environment(values), self.spec.build_timeout)
+                self._execute(words, values, folder, self.spec.build_timeout)
         except Failed as failure:
             shutil.rmtree(top, ignore_errors=True)
             self._failed_builds[key] = Failed("failed", f"the build failed: {failure}")
             raise self._failed_builds[key] from None
-        write_text(marker, str(folder.relative_to(self._scratch)))
-        return folder
+        write_text(marker, top.name)
+        return top
 
     @contextmanager
-    def fresh_folder(self, keep_output: bool = False) -> Iterator[Path]:
-        """With copies of the kernel's files, so that no run can change them."""
-        top, folder = self._copy("run-")
+    def fresh_folder(self, built: Path | None, keep_output: bool = False) -> Iterator[Path]:
+        """With copies of the kernel's files and of what was built, so that no run can change them."""
+        top, folder = self._copy("run-", built)
         before = set(top.rglob("*"))
         try:
             yield folder
@@ -93,26 +100,34 @@ class Executable:
             if not keep_output or before == set(top.rglob("*")):
                 shutil.rmtree(top, ignore_errors=True)
 
-    def run(self, values: Values, built: Path | None, folder: Path, limit: float) -> Ran:
-        def located(word: str) -> str:
-            name = os.path.normpath(word)
-            if name in self._watched:
-                return str(where(name, self.origin.parent))
-            made = built and os.path.isfile(built / name) and not (self._frozen / name).exists()  # noqa: PTH113
-            return str(built / name) if built and made else word
-
+    def run(self, values: Values, folder: Path, limit: float) -> Ran:
         for reading in (self.spec.time, self.spec.check, *self.spec.metrics.values()):
             if reading and reading.file:
                 (folder / reading.file).unlink(missing_ok=True)
-        words = [located(command.filled(word, values)) for word in self.spec.run]
-        return group.run(_started_here(words, folder), folder, self._environment(values), limit)
+        return self._execute(self.spec.run, values, folder, limit)
 
-    def _copy(self, prefix: str) -> tuple[Path, Path]:
-        """A new copy of the frozen files, and the kernel's own folder in it."""
+    def _execute(self, words: list[str], values: Values, folder: Path, limit: float) -> Ran:
+        first, *rest = (command.filled(word, values) for word in words)
+        program = str(folder / first) if (folder / first).is_file() else first
+        try:
+            return group.run([program, *rest], folder, self._environment(values), limit)
+        except Failed as failure:
+            hint = "\nIt runs among copies of the files that it names: list any others under `sources`."
+            raise Failed(failure.status, f"{failure}{hint * bool(_MISSING.search(str(failure)))}") from None
+
+    def _copy(self, prefix: str, built: Path | None = None) -> tuple[Path, Path]:
+        """A new copy of the frozen files or of a build, and the kernel's own folder in it."""
         self._scratch.mkdir(parents=True, exist_ok=True)
         top = Path(tempfile.mkdtemp(prefix=prefix, dir=self._scratch))
-        shutil.copytree(self._top, top, dirs_exist_ok=True, ignore=shutil.ignore_patterns(WATCHED))
-        return top, top / self._frozen.relative_to(self._top)
+        skipped = shutil.ignore_patterns(WATCHED, *["CMakeFiles"] * bool(built))
+        copy = _copy_or_link if built else shutil.copy2
+        shutil.copytree(built or self._top, top, bool(built), skipped, copy, dirs_exist_ok=True)
+        folder = top / self._frozen.relative_to(self._top)
+        for name in self._watched:
+            link, original = plain(folder / name), self.origin.parent / name
+            if link.is_relative_to(top) and link.parent.is_dir() and original.is_file() and not link.exists():
+                link.symlink_to(original)
+        return top, folder
 
     def _own_environment(self, values: Values) -> dict[str, str]:
         return {name: command.filled(text, values) for name, text in self.spec.env.items()}
@@ -123,15 +138,6 @@ class Executable:
         return os.environ | threads | self._own_environment(values)
 
 
-def _started_here(words: list[str], folder: Path) -> list[str]:
-    return [str(folder / words[0]), *words[1:]] if (folder / words[0]).is_file() else words
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
-@lru_cache(256)
-def _digest(path: Path, *stamp: int) -> str:
-    return file_digest(path)
+def _copy_or_link(source: str, destination: str) -> None:
+    """Binaries are large, and may look for libraries beside themselves."""
+    (os.symlink if is_binary(Path(source)) else shutil.copy2)(source, destination)

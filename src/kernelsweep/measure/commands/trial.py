@@ -31,10 +31,10 @@ class Trial:
         """Gives the folder in which it ran."""
         spec, built = self.executable.spec, self.executable.build(self.values)
         start = time.monotonic()
-        with self.executable.fresh_folder(keep_output) as folder:
+        with self.executable.fresh_folder(built, keep_output) as folder:
 
             def batch() -> list[float]:
-                return [self._run(built, folder, start + self.limit - time.monotonic())]
+                return [self._run(folder, start + self.limit - time.monotonic())]
 
             timing = Timing(batch(), "") if once else sample(batch, best, start + self.limit)
         if spec.work:
@@ -49,9 +49,9 @@ class Trial:
         self.record["wall_seconds"] = time.monotonic() - start
         return folder
 
-    def _run(self, built: Path | None, folder: Path, limit: float) -> float:
+    def _run(self, folder: Path, limit: float) -> float:
         spec = self.executable.spec
-        self.last = ran = self.executable.run(self.values, built, folder, limit)
+        self.last = ran = self.executable.run(self.values, folder, limit)
         self.record.setdefault("first_call_seconds", ran.seconds)
         output = Output(ran.stdout, ran.stderr, folder)
         try:

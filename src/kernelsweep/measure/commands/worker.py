@@ -21,7 +21,7 @@ from kernelsweep.study.shards import Shard
 class Worker:
     """It answers the requests of `measure.worker.Worker`. A `fault` in a reply ends the job."""
 
-    def open(self, shard: Shard, cores: int) -> dict[str, Any]:
+    def open(self, shard: Shard, cores: int, begun: float) -> dict[str, Any]:
         self._shard, self._cores, folders = shard, cores, Folders(shard.root)
         try:
             self._machine = Machine(shard.backend, cores, shard.threads is not None)

@@ -25,8 +25,8 @@ def parts(results: Results) -> Iterator[Finding]:
         text = f"{pending:,} of {words.plural(total, 'point')} still to be measured: the answer may change."
         yield Finding(text, Rank.CAVEAT, "failures")
     yield from (Finding(text, Rank.CAVEAT, "provenance") for text in _timers(results))
-    if chosen := _chosen(results):
-        yield Finding(chosen, Rank.CAVEAT, "points")
+    if results.is_partial:
+        yield Finding(_chosen(results), Rank.CAVEAT, "points")
     if sum(results.counts.get(status, 0) for status in USABLE) + pending < total:
         yield Finding(
             _failures(results), Rank.CAVEAT if "wrong" in results.counts else Rank.FURTHER, "failures"
@@ -81,15 +81,11 @@ def _timers(results: Results) -> Iterator[str]:
 
 def _chosen(results: Results) -> str:
     question, count = results.question, len(results.table)
-    if not question.space or count >= question.space:
-        return ""
-    if question.sample and count < question.sample * results.table.target.nunique():
-        return ""  # The sample holds all that the conditions allow.
     short = f" of the {question.budget:,} in its budget" if count < (question.budget or 0) else ""
     how = "an even sample" if question.sample else "what a search has tried"
     return (
         f"These {words.plural(count, 'point')}{short} are {how}, from a grid of {question.space:,}. "
-        "A faster one may be among the rest, and the effects of the axes are rough."
+        "A faster one may be among the rest. To see what each axis does, sweep a grid around the winner."
     )
 
 
