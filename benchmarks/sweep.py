@@ -19,6 +19,7 @@ import kernelsweep
 
 HERE = Path(__file__).parent
 KERNEL = HERE.parent / "examples/kernels/scale_add.py"
+SIZE = 3 * 2**20
 POWERS = [1, 2, 4, 8, 16]
 GRIDS = {
     "small": {"block_size": [32, 64, 128, 192, 256, 384, 512, 1024], "items": POWERS, "unroll": POWERS},
@@ -27,6 +28,18 @@ GRIDS = {
 CACHES = ("XDG_CACHE_HOME", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
 # The shell of each job notes when it begins and ends.
 CLOCK = "date +%s.%N >> clock; trap 'date +%s.%N >> clock' EXIT"
+CALL_SECONDS = 2e-4
+NOTHING = f"""
+from time import perf_counter
+def inputs(rng, size: int): return 1
+def reference(x): return 1
+def cpu(x, n: int = 0):
+    def run():
+        end = perf_counter() + {CALL_SECONDS}
+        while perf_counter() < end: pass
+        return 1
+    return run
+"""
 ROUNDS, LAUNCHES = 5, 20
 
 
@@ -45,7 +58,7 @@ def ours(grid, cache="warm", built=False, backend="cuda", kernel=KERNEL):
         folder = Path(name)
         target = {"backend": backend, "setup": CLOCK} | ({"arch": arch()} if built else {})
         measure = {"cache": cache, "shard_size": 2000}
-        study = {"kernel": str(kernel), "targets": "t", "grid": grid, "measure": measure}
+        study = {"kernel": str(kernel), "targets": "t", "grid": {"size": SIZE} | grid, "measure": measure}
         (folder / "study.yaml").write_text(json.dumps({"targets": {"t": target}, "studies": {"s": study}}))
         if built:
             run(folder, "kernelsweep", "run", "study.yaml", "build")
@@ -59,7 +72,9 @@ def ours(grid, cache="warm", built=False, backend="cuda", kernel=KERNEL):
 
 def peer(grid, backend):
     with tempfile.TemporaryDirectory() as folder:
-        whole, output = run(folder, sys.executable, str(HERE / "sweep_peer.py"), backend, json.dumps(grid))
+        whole, output = run(
+            folder, sys.executable, str(HERE / "sweep_peer.py"), backend, json.dumps(grid | {"size": SIZE})
+        )
     reply = json.loads(output.splitlines()[-1])
     return whole, reply["seconds"], tuple(reply["winner"])
 
@@ -77,7 +92,7 @@ def true_seconds(grid):
     from common import load_kernel
 
     kernel = load_kernel(KERNEL).module
-    x, y = cupy.asarray(kernel.inputs(np.random.default_rng(0)))
+    x, y = cupy.asarray(kernel.inputs(np.random.default_rng(0), SIZE))
     out, settings = cupy.empty_like(x), list(itertools.product(*grid.values()))
     launches = [
         kernel.programs(block, items, unroll).bind(-(-x.size // (block * items)), block, out, x, y, 2, x.size)
@@ -132,7 +147,7 @@ def race(size):
 
 
 def harness():
-    """A kernel with next to nothing to do: all of a point's time is the harness's, sampling included."""
+    """On a GPU, a kernel with next to nothing to do: all of a point's time counts, sampling included."""
     from kernelsweep.device.nvml import has_gpu
 
     for cache in ("warm", "cold") if has_gpu() else ():
@@ -140,12 +155,10 @@ def harness():
         print(f"GPU, {cache}: {pace(dataset):.1f} ms a point")
     with tempfile.TemporaryDirectory() as folder:
         kernel = Path(folder, "nothing.py")
-        kernel.write_text(
-            "def inputs(rng): return rng.random(4)\ndef reference(x): return x\n"
-            "def cpu(x, n: int = 0): return x.copy\n"
-        )
+        kernel.write_text(NOTHING)
         dataset = ours({"n": list(range(200))}, backend="cpu", kernel=kernel)[2]
-        print(f"CPU, warm: {pace(dataset):.1f} ms a point")
+        calls = 2 + float(dataset.sample_seconds.count("sample").median())
+        print(f"CPU, warm: {pace(dataset) - 1e3 * calls * CALL_SECONDS:.1f} ms a point, besides its calls")
         print(f"--help: {statistics.median(run(folder, 'kernelsweep', '--help')[0] for _ in range(9)):.2f} s")
 
 

@@ -17,7 +17,7 @@ source = (
     source[source.index("template") :].replace("BLOCK_SIZE", "block_size_x").replace("UNROLL", "unroll_by")
 )
 parameters = {"block_size_x": grid["block_size"], "items": grid["items"], "unroll_by": grid["unroll"]}
-x, y = np.random.default_rng(0).random((2, 2**22), dtype=np.float32)
+x, y = np.random.default_rng(0).random((2, grid["size"]), dtype=np.float32)
 arguments = [np.zeros_like(x), x, y, np.float32(2), np.int32(x.size)]
 start = time.perf_counter()
 results, _ = kernel_tuner.tune_kernel(

@@ -11,6 +11,7 @@ from kernelsweep.pipeline import measuring
 from kernelsweep.pipeline.sweep import Sweep
 from kernelsweep.store import journal
 from kernelsweep.store.aggregate import aggregate
+from kernelsweep.study.document import Document
 
 # Every metric of every launch reads 1,000, but for the lanes.
 NCU = """
@@ -40,13 +41,13 @@ def lab(project, monkeypatch):
 
 
 def plan(project, **options):
-    return Sweep(project.folder / "study.yaml", options, 1).plans["s"]
+    return Sweep(Document.read(project.folder / "study.yaml"), options, 1).plans["s"]
 
 
 def profiled(project, ncu=None, **options):
     if ncu:
         project.write("bin/ncu", f"#!{sys.executable}\n{ncu}").chmod(0o755)
-    sweep = Sweep(project.folder / "study.yaml", options, 1)
+    sweep = Sweep(Document.read(project.folder / "study.yaml"), options, 1)
     planned = sweep.plans["s"]
     sweep.freeze({str(planned.seal)})
     (job,) = planned.measures

@@ -10,6 +10,7 @@ import kernelsweep
 from kernelsweep.pipeline.sweep import Sweep
 from kernelsweep.study import shards
 from kernelsweep.study.config import Measure
+from kernelsweep.study.document import Document
 from kernelsweep.study.leaders import Stored, rematches_due
 from kernelsweep.study.question import Question
 
@@ -95,7 +96,7 @@ def test_a_problem_that_fills_several_jobs_has_its_rematch_after_them(project):
 def test_variants_with_other_allocations_do_not_meet(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     configure(project, "{threads: [1, 2], twin: [0, 1]}")
-    jobs = Sweep(project.folder / "study.yaml", {}, 2).plans["s"].measures
+    jobs = Sweep(Document.read(project.folder / "study.yaml"), {}, 2).plans["s"].measures
     assert [{point.tuning["threads"] for point in job.shard.contests[0]} for job in jobs] == [{1}, {2}]
 
 
@@ -159,4 +160,4 @@ def test_a_slip_in_the_question_is_named(project, monkeypatch, keys, message):
     monkeypatch.chdir(project.folder)
     configure(project, "{twin: [0, 1]}", keys)
     with pytest.raises(kernelsweep.KernelsweepError, match=message):
-        Sweep(project.folder / "study.yaml", {}, 2)
+        Sweep(Document.read(project.folder / "study.yaml"), {}, 2)

@@ -136,7 +136,7 @@ def test_the_default_target(expand):
         ("grid: {size: {from: 1, to: 9, stpe: 1}}", "", r"Did you mean 'step'"),
         ("grid: {size: {from: 9, to: 1, step: 1}}", "", r"leads away"),
         ("grid: {size: {from: 1, to: 9, times: 1}}", "", r"not 1"),
-        ("grid: {size: {from: 1, to: 1e15, step: 1}}", "", r"over 5,000,000"),
+        ("grid: {size: {from: 1, to: 1e15, step: 1}}", "", r"over the limit of 5,000,000"),
         ("grid: {size: &r {from: 1, to: 9999, step: 1}, scale: *r}", "", r"99,980,001 points"),
         ("grid: {table: none.csv}", "", r"there is no file .*none.csv"),
         ("grid: {block_size: big}", "", r"not a number"),

@@ -57,7 +57,9 @@ class Gpu(Device):
         self._sizes[pointer] = size
         return pointer
 
-    def _free(self, pointer: int, _: int) -> None:
+    def _free(self, pointer: int, _: int, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if exiting():  # The modules may be gone.
+            return
         runtime.memset(pointer, POISON, self._sizes.pop(pointer))
         runtime.free(pointer)
 

@@ -1,6 +1,7 @@
 """Measures one point: set up, call, check, time, check again."""
 
 import math
+import statistics
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,7 @@ from kernelsweep.variables import STAGE_PREFIX
 if TYPE_CHECKING:
     from kernelsweep.device.gpu import Gpu
 
+_FETCHES = 3  # That are timed of one result. The first is often several times slower.
 _DRIFTS = "If run() builds on its last result, give Run a `reset`, or say that it is `stateful`."
 
 
@@ -100,11 +102,14 @@ class Trial:
 
     def _fetch_and_verify(self) -> Any:
         """The result on the host, unless nothing needs it there: the same bits were fetched before."""
-        if not self.kernel.has("metrics") and (passed := self._recognised(self.result)):
-            self.record["fetch_seconds"] = passed.fetch_seconds
+        passed = None if self.kernel.has("metrics") else self._recognised(self.result)
+        if passed and len(passed.fetches) >= _FETCHES:
+            self.record["fetch_seconds"] = statistics.median(passed.fetches)
             self._judge(passed.error)
             return None
         fetched = self._clocked("fetch_seconds", Activity(), lambda: self._fetch(self.result))
+        if passed:
+            passed.fetches.append(self.record["fetch_seconds"])
         self._verify(self.result, fetched)
         return fetched
 
@@ -165,7 +170,7 @@ class Trial:
         if (error := float(error)) <= self._limit:
             self.device.remember(result)
             self.problem.passed = Passed(
-                kernel.named("check", self.axes), error, self.record["fetch_seconds"]
+                kernel.named("check", self.axes), error, [self.record["fetch_seconds"]]
             )
         return float(error)
 

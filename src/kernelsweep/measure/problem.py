@@ -24,7 +24,7 @@ class Passed(NamedTuple):
 
     terms: list[Any]  # The values of the axes that the kernel's check names.
     error: float
-    fetch_seconds: float
+    fetches: list[float]  # The seconds of its copies to the host.
 
 
 class Problem:

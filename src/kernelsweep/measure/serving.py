@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import gc
 import signal
 import sys
 from contextlib import suppress
@@ -27,6 +28,7 @@ def serve(worker: object) -> None:
     die_with_parent()
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+    gc.set_threshold(100_000)  # For the imports' sake. The worker collects after each point.
     connection = Connection(pipe)
     while True:
         request, arguments = connection.recv()

@@ -46,7 +46,7 @@ def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
         # While the worker starts, and not on the allocation's time once it has ended.
         from kernelsweep.store.shard import finish
 
-        for needed_later in ("scipy.special", "dask.array", "netCDF4"):
+        for needed_later in ("scipy.special", "netCDF4"):
             import_module(needed_later)
         for key in problems | contests:
             record_all(problems.get(key, []))

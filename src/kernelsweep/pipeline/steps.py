@@ -1,5 +1,7 @@
 """What the rules run: `python -m kernelsweep.pipeline.steps STEP ARGUMENTS...`."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -8,6 +10,8 @@ from kernelsweep.files import read_json, write_json, write_text
 from kernelsweep.report import bundle
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 makes imports a fifth slower.
 
 
 def build(shard_file: str, marker: str, cores: str) -> None:
@@ -73,6 +77,10 @@ def index(root: str) -> None:
 
 if __name__ == "__main__":
     step, *arguments = sys.argv[1:]
+    # No step has a dask array, but xarray would import that module to ask, and it imports CuPy.
+    sys.modules["dask.array"] = None  # type: ignore[assignment]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Spares the last collection.
     try:
         globals()[step](*arguments)
     except KernelsweepError as error:
