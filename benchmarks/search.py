@@ -59,6 +59,27 @@ class Contest:
     def random(self, seed):
         return random.Random(seed).sample(list(self.slowness.values()), self.budget)
 
+    def optuna(self, seed):
+        """Its TPE sampler. A proposal that is known or not allowed is changed at random, for free."""
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(seed=seed, multivariate=True, n_startup_trials=2 * ROUND)
+        study, rng, seen = optuna.create_study(sampler=sampler), random.Random(seed), {}
+        ranges = {n: optuna.distributions.IntDistribution(0, len(c) - 1) for n, c in self.columns.items()}
+        while len(seen) < self.budget:
+            trial = study.ask(ranges)
+            study.tell(trial, state=optuna.trial.TrialState.FAIL)
+            at = dict(trial.params)
+            while (
+                key := tuple(c[at[n]] for n, c in self.columns.items())
+            ) in seen or key not in self.slowness:
+                name = rng.choice(list(at))
+                at[name] = rng.randrange(len(self.columns[name]))
+            seen[key] = self.slowness[key]
+            study.add_trial(optuna.trial.create_trial(params=at, distributions=ranges, value=seen[key]))
+        return list(seen.values())
+
     def kernel_tuner(self, strategy, seed):
         """In its own simulation mode."""
         import kernel_tuner
@@ -92,6 +113,7 @@ def main(recording):
     print(f"{recording}: {contest.budget} of {len(contest.slowness):,} points, {len(SEEDS)} seeds")
     print(f"{'':<38}{'within 2%':>10}{'median':>9}{'worst':>9}{'at half the budget':>20}")
     ways = {"search": contest.search, "sample": contest.sample, "random": contest.random}
+    ways["Optuna"] = contest.optuna
     ways |= {f"Kernel Tuner, {n}": lambda seed, n=n: contest.kernel_tuner(n, seed) for n in PEERS}
     for name, way in ways.items():
         runs = [way(seed) for seed in SEEDS]
