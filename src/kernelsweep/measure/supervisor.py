@@ -145,10 +145,8 @@ class Supervisor:
 
     def _launch(self) -> None:
         module = "commands.worker" if self._is_command else "worker"
-        self._worker, self._opening = (
-            WorkerProcess(module, self._cores, self._granted, self._is_command),
-            True,
-        )
+        self._worker = WorkerProcess(module, self._cores, self._granted, self._is_command)
+        self._opening = True
         self._worker.send("open", self._shard, self._cores, self._begun)
 
     def _start(self) -> WorkerProcess:
@@ -175,10 +173,8 @@ class Supervisor:
         if self._is_command and self._worker:
             self._essential(self._worker.ask(math.inf, "build", self._compiling))
         while self._builder and (points := self._compiling) is not None:
-            reply, self._compiling = (
-                self._builder.reply(max(self._shard.measure.timeout, START_SECONDS)),
-                None,
-            )
+            self._compiling = None
+            reply = self._builder.reply(max(self._shard.measure.timeout, START_SECONDS))
             if reply.get("arch", self._arch) != self._arch:  # It had to guess.
                 self._begin_compiling(points)
 

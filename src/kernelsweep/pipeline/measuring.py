@@ -2,20 +2,15 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from importlib import import_module
-from operator import itemgetter
 
 from kernelsweep.files import read_json
 from kernelsweep.measure.supervisor import Supervisor
 from kernelsweep.store import addenda, index, journal, searched
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.identity import Point
-from kernelsweep.study.leaders import Stored, rematches_due
-from kernelsweep.study.question import Question
-from kernelsweep.study.search import Searches
+from kernelsweep.study.leaders import rematches_due
 from kernelsweep.study.shards import Shard, by_problem
-from kernelsweep.variables import USABLE
 
 
 def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
@@ -34,13 +29,7 @@ def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
         for record in supervisor.records(variants) if variants else ():
             journal.append(path, record)
             stored[record["point_id"]] = own[record["point_id"]] = index.summarise(record)
-            print(
-                record["status"],
-                record["axes"],
-                record["message"],
-                record.get("solve_command", ""),
-                flush=True,
-            )
+            print(record["status"], record["axes"], record["message"], flush=True)
 
     with Supervisor(shard, cores, granted_bytes) as supervisor:
         # While the worker starts, and not on the allocation's time once it has ended.
@@ -51,8 +40,10 @@ def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
         for key in problems | contests:
             record_all(problems.get(key, []))
             if shard.searches:
+                from kernelsweep.study.rounds import rounds
+
                 [[contests[key]]] = searched.tried(store, [shard.searches])
-                for points in _rounds(shard.searches, shard.question, contests[key], stored):
+                for points in rounds(shard.searches, shard.question, contests[key], stored):
                     supervisor.compile(points)
                     record_all(points)
             due = rematches_due(contests.get(key, []), stored, shard.measure, shard.question, shard.retry)
@@ -63,33 +54,6 @@ def measure(shard: Shard, cores: int, granted_bytes: float) -> Counter[str]:
     if path.exists():
         finish(path, shard.points or shard.contests[0])
     return Counter(record.status for record in own.values())
-
-
-def _rounds(
-    searches: Searches, question: Question, tried: list[Point], stored: Mapping[str, Stored]
-) -> Iterator[list[Point]]:
-    """Each round's points, which join `tried`. They must be in `stored` before the next is asked for."""
-    from kernelsweep.study.surrogate import ROUND, propose
-
-    assert searches.study.search
-    (goal,), seed = searches.goals, searches.study.search.seed
-    lattice, spread = searches.lattice.holding(goal.held), iter(searches.spread(goal.held))
-    while (left := goal.count - len(tried)) > 0:
-        speeds = _speeds([stored[point.id] for point in tried], question)
-        values = [{name: point.axes[name] for name in searches.identity.axes} for point in tried]
-        if not (proposed := propose(lattice, spread, values, speeds, min(left, ROUND), seed)):
-            return
-        yield (points := list(map(searches.identity.point, proposed)))
-        tried += points
-
-
-def _speeds(records: list[Stored], question: Question) -> list[float]:
-    """Over the best on the same device model, since an earlier job may have had another."""
-    rates = [1 / r.seconds if r.status in USABLE and question.admits(r.error) else 0 for r in records]
-    best = {
-        record.device: rate for rate, record in sorted(zip(rates, records, strict=True), key=itemgetter(0))
-    }
-    return [rate and rate / best[record.device] for rate, record in zip(rates, records, strict=True)]
 
 
 def profile(shard: Shard) -> None:
