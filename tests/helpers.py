@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+import psutil
 import pytest
 import xarray as xr
 
@@ -65,6 +67,14 @@ def load_built_in(name):
 
 def submodule(kernel, name):
     return import_module(f"{load_built_in(kernel).__name__}.{name}")
+
+
+def kill_jobs(run):
+    """With SIGKILL, and nothing else that a run has started."""
+    for child in psutil.Process(run.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "kernelsweep.pipeline.steps" in child.cmdline():
+                child.kill()
 
 
 def require(present, what):

@@ -11,7 +11,13 @@ from kernelsweep.store import dataset
 
 PROBLEM_AXES = ("size", "shape")
 CEILINGS = {"ceiling_read": 1e12, "ceiling_copy": 0.9e12, "ceiling_float32": 2e13, "ceiling_float64": 1e13}
-GPU = {"backend": "cuda", "device": "Card", "context_seconds": 0.4, "cache_bytes": 4e7} | CEILINGS
+GPU = {
+    "timer": "events",
+    "backend": "cuda",
+    "device": "Card",
+    "context_seconds": 0.4,
+    "cache_bytes": 4e7,
+} | CEILINGS
 
 
 def record(point_id, seconds, status="ok", at=0, **fields):

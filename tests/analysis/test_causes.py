@@ -114,6 +114,11 @@ def test_which_ceiling_binds(work, expected):
     assert expected in told([({}, 1, GPU | work)])
 
 
+def test_a_gpu_variant_on_the_hosts_clock_is_pointed_out():
+    variants = [({"a": 1}, 1, GPU), ({"a": 2}, 2, GPU | {"timer": "host"})]
+    assert "1 of 2 variants had the host's clock" in told(variants)
+
+
 def test_without_declared_work_there_is_no_roofline():
     assert told([({}, 1, GPU)]) == "Fastest on gpu (Card): the only variant, in 1.00 s."
 

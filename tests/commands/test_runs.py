@@ -6,7 +6,7 @@ import time
 
 import psutil
 import pytest
-from helpers import Project
+from helpers import Project, kill_jobs
 
 import kernelsweep
 
@@ -115,9 +115,7 @@ def test_no_process_outlives_a_killed_job(project):
     while not (project.folder / "hung").exists():
         assert run.poll() is None, run.stdout.read()
         time.sleep(0.1)
-    for child in psutil.Process(run.pid).children(recursive=True):
-        if "kernelsweep.pipeline.steps" in child.cmdline():
-            child.kill()
+    kill_jobs(run)
     run.communicate(timeout=120)
     assert has_ended(project.folder / "hung")
     assert project.dataset().status.values.tolist() == ["pending"]

@@ -1,10 +1,8 @@
 import json
-import os
-import signal
 import time
 
-import psutil
 import pytest
+from helpers import kill_jobs
 
 KERNEL = """
 import os, time
@@ -83,9 +81,7 @@ def test_a_killed_search_is_reported_and_goes_on(study):
     while len(calls(project)) <= 40:
         assert run.poll() is None, run.stdout.read()
         time.sleep(0.1)
-    for child in psutil.Process(run.pid).children(recursive=True):
-        if "kernelsweep.pipeline.steps" in child.cmdline():
-            os.kill(child.pid, signal.SIGKILL)
+    kill_jobs(run)
     assert "These 40 points of the 60 in its budget" in run.communicate(timeout=120)[0]
     (project.folder / "stall").unlink()
     assert "40 stored, 20 to measure" in project.run("datasets")

@@ -78,6 +78,10 @@ def _is_program(path: Path) -> bool:
     return (os.access(path, os.X_OK) or ".so" in path.suffixes) and is_binary(path)
 
 
+def _is_script(path: Path) -> bool:
+    return path.stat().st_size < 10**6 and (path.suffix == ".sh" or path.read_bytes().startswith(b"#!"))
+
+
 def _named(word: str, folder: Path) -> Iterator[str]:
     """The files that a word such as `a.c`, `--mesh=a.dat` or `bin/app_{kind}` names."""
     for text in {word, word.partition("=")[2]} - {""}:
@@ -90,7 +94,7 @@ def _named(word: str, folder: Path) -> Iterator[str]:
 def _called(script: str, folder: Path) -> Iterator[str]:
     """The user's own programs that a script names by their paths, as in `$(dirname $0)/../bin/app`."""
     path = folder / script
-    if path.stat().st_size > 10**6 or not (path.suffix == ".sh" or path.read_bytes().startswith(b"#!")):
+    if not _is_script(path):
         return
     for token in set(re.findall(r"[\w.+-]*/[\w./+-]+", path.read_text(errors="replace"))):
         for name in {token, os.path.normpath(Path(script).parent / token.lstrip("/"))}:
@@ -114,8 +118,9 @@ def _on_path(spec: command.Command, entry: Path) -> set[str]:
     words = [word for word in spec.run[1:] if word not in _WRAPPERS] if wrapped else spec.run[:1]
     files = {f"{{{name}}}" for name, each in (spec.problem | spec.tuning).items() if each.type == "file"}
     for word in words:
+        named = [entry.parent / name for name in _named(word, entry.parent)]
         if word in files or any(
-            os.access(entry.parent / n, os.X_OK) or not wrapped for n in _named(word, entry.parent)
+            not wrapped or os.access(path, os.X_OK) or _is_script(path) for path in named
         ):
             return set()
         if os.sep not in word and shutil.which(word):
