@@ -40,3 +40,12 @@ def test_the_interval_covers_the_true_median(count):
 
 def test_one_sample_has_no_interval():
     assert all(map(math.isnan, interval([1.0])))
+
+
+def test_patience_waits_for_enough_samples():
+    def count(seconds_a_run):
+        runs = []
+        batch = lambda: [runs.append(None) or 1 + len(runs) / 10]  # noqa: E731
+        return len(sample(batch, clock=lambda: seconds_a_run * len(runs), patience=5).samples)
+
+    assert [count(0.3), count(1), count(60)] == [10, 6, 3]

@@ -1,4 +1,5 @@
 import pytest
+from helpers import ROOT
 
 import kernelsweep
 from kernelsweep import KernelsweepError
@@ -67,6 +68,11 @@ def test_defaults_as_people_write_them(project):
     ]
     result = kernelsweep.solve(project.folder / "k.py", kind="Single").result
     assert (result.dtype, result.item()) == ("float32", 6)
+
+
+@pytest.mark.parametrize("name", ["volume", "lbm", "photons", "barnes_hut", "collisions"])
+def test_installed_packages_and_kernelsweep_itself_are_no_part_of_a_kernel(name):
+    assert describe(Source.read(ROOT / "kernels" / name)).own_files == {}
 
 
 def test_numbas_cuda_module_is_no_back_end(project):

@@ -39,7 +39,7 @@ def run_program(executable: Executable, backend: str, axes: dict[str, Value], on
     executable.verify()
     point = trial.Trial(executable, executable.values(axes, Path.cwd(), available_cores()), math.inf)
     try:
-        folder = point.measure(once=once, keep_output=True)
+        folder = point.measure(brief=0 if once else None, keep_output=True)
     except Failed as failure:
         raise KernelsweepError(str(failure)) from None
     assert point.last

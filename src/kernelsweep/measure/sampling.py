@@ -55,10 +55,12 @@ def sample(
     deadline: float = math.inf,
     clock: Callable[[], float] = time.monotonic,
     tick: float = 0,
+    patience: float = 0,
 ) -> Timing:
     """Calls `batch` for samples until a rule says stop. `best` is the time to beat.
 
-    An interval of a `tick` each way is as narrow as the timer can make it.
+    An interval of a `tick` each way is as narrow as the timer can make it. For `patience` seconds, the
+    budget waits for `ENOUGH` samples.
     """
     samples: list[float] = []
     start = now = clock()
@@ -67,19 +69,19 @@ def sample(
         before, now = now, clock()
         # Leaves room for the check after timing.
         reason = "timeout" if now + 3 * (now - before) > deadline else None
-        if reason := _reason(samples, best, now - start, tick) or reason:
+        if reason := _reason(samples, best, now - start, tick, patience) or reason:
             return Timing(samples[:MAX_SAMPLES], reason)
 
 
-def turn(batch: Callable[[], list[float]]) -> float:
+def turn(batch: Callable[[], list[float]], seconds: float = TURN_SECONDS) -> float:
     """A short reading. A rematch's precision comes from its rounds."""
     start, samples = time.monotonic(), batch()
-    while len(samples) < TURN_SAMPLES and time.monotonic() - start < TURN_SECONDS:
+    while len(samples) < TURN_SAMPLES and time.monotonic() - start < seconds:
         samples = samples + batch()
     return statistics.median(samples)
 
 
-def _reason(samples: list[float], best: float, elapsed: float, tick: float) -> str | None:
+def _reason(samples: list[float], best: float, elapsed: float, tick: float, patience: float) -> str | None:
     if len(samples) < FEWEST:
         return None
     if len(samples) >= ENOUGH:
@@ -90,4 +92,4 @@ def _reason(samples: list[float], best: float, elapsed: float, tick: float) -> s
         return "slow"
     if len(samples) >= MAX_SAMPLES:
         return "max_samples"
-    return "budget" if elapsed > BUDGET_SECONDS else None
+    return "budget" if elapsed > max(BUDGET_SECONDS, patience * (len(samples) < ENOUGH)) else None

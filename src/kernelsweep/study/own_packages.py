@@ -11,6 +11,7 @@ from pathlib import Path
 from kernelsweep.study.includes import C_SUFFIXES
 from kernelsweep.study.source import imported
 
+_NOT_THEIRS = {"kernelsweep", "__main__", "__mp_main__"}
 _CODE = (".py", ".so", *C_SUFFIXES)
 
 
@@ -24,7 +25,7 @@ def own_files(frozen: Path, loaded: Iterable[str]) -> dict[str, str]:
         name.partition(".")[0] for name in (*loaded, *(name for node in nodes for name in imported(node)))
     }
     files: dict[str, str] = {}
-    for name in sorted(names - sys.stdlib_module_names - {"kernelsweep"}):
+    for name in sorted(names - sys.stdlib_module_names - _NOT_THEIRS):
         for root in _roots(name):
             if not root.is_relative_to(frozen) and not _is_installed(root):
                 code = [path for path in (root, *root.rglob("*")) if path.suffix in _CODE and path.is_file()]

@@ -12,8 +12,10 @@ from kernelsweep.interface import Wrong
 from kernelsweep.measure import records
 from kernelsweep.measure.commands.executable import Executable, Values
 from kernelsweep.measure.commands.group import Failed, Ran
-from kernelsweep.measure.sampling import Timing, sample
+from kernelsweep.measure.sampling import Timing, sample, turn
 from kernelsweep.study.readings import Output, Unreadable
+
+_PATIENCE_SECONDS = 5  # Starting a process can take most of the usual budget.
 
 
 @dataclass
@@ -27,8 +29,8 @@ class Trial:
     last: Ran | None = None
     _metrics: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
-    def measure(self, best: float = math.inf, once: bool = False, keep_output: bool = False) -> Path:
-        """Gives the folder in which it ran."""
+    def measure(self, best: float = math.inf, brief: float | None = None, keep_output: bool = False) -> Path:
+        """Gives the folder in which it ran. `brief` asks for one reading, from the runs of so many seconds."""
         spec, built = self.executable.spec, self.executable.build(self.values)
         start = time.monotonic()
         with self.executable.fresh_folder(built, keep_output) as folder:
@@ -36,7 +38,10 @@ class Trial:
             def batch() -> list[float]:
                 return [self._run(folder, start + self.limit - time.monotonic())]
 
-            timing = Timing(batch(), "") if once else sample(batch, best, start + self.limit)
+            if brief is None:
+                timing = sample(batch, best, start + self.limit, patience=_PATIENCE_SECONDS)
+            else:
+                timing = Timing([turn(batch, brief)], "")
         if spec.work:
             try:
                 self.record |= records.of_work(spec.work.of(self.values))

@@ -17,6 +17,8 @@ from kernelsweep.study.folders import Folders
 from kernelsweep.study.identity import Point
 from kernelsweep.study.shards import Shard
 
+_TURN_SECONDS = 0.1
+
 
 class Worker:
     """It answers the requests of `measure.worker.Worker`. A `fault` in a reply ends the job."""
@@ -53,13 +55,13 @@ class Worker:
         self._best = math.inf
         return {}
 
-    def measure(self, point: Point, once: bool = False) -> dict[str, Any]:
+    def measure(self, point: Point, brief: float | None = None) -> dict[str, Any]:
         trial = Trial(self._executable, self._values(point), self._shard.measure.timeout)
         try:
             self._executable.verify()
             try:
                 trial.record |= self._cores_of(trial.values)
-                trial.measure(self._best, once)
+                trial.measure(self._best, brief)
                 self._best = min(self._best, trial.record["seconds"])
             except Failed as failure:
                 trial.record |= {"status": failure.status, "message": str(failure)}
@@ -69,7 +71,7 @@ class Worker:
         return trial.record
 
     def time_again(self, point: Point, timer: str) -> dict[str, Any]:
-        reply = self.measure(point, once=True)
+        reply = self.measure(point, brief=_TURN_SECONDS)
         return {"seconds": reply["seconds"]} if "seconds" in reply else reply
 
     def _values(self, point: Point) -> dict[str, Any]:
