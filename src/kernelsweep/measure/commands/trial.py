@@ -30,7 +30,7 @@ class Trial:
     _metrics: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     def measure(self, best: float = math.inf, brief: float | None = None, keep_output: bool = False) -> Path:
-        """Gives the folder in which it ran. `brief` asks for one reading, from the runs of so many seconds."""
+        """Gives the folder in which it ran. `brief` asks for one reading, from so many seconds of runs."""
         spec, built = self.executable.spec, self.executable.build(self.values)
         start = time.monotonic()
         with self.executable.fresh_folder(built, keep_output) as folder:
