@@ -1,5 +1,6 @@
 """A YAML file with every scalar left as the text that was typed, and the line of each."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +15,30 @@ MAX_NODES = 1_000_000
 MAX_DEPTH = 20
 
 Place = tuple[str | int, ...]
+
+_TOO_LARGE = (
+    f"holds over {MAX_NODES:,} values, with its aliases written out, or nests deeper than {MAX_DEPTH}"
+)
+# Escapes can make these, but no command, file name or dataset can hold them.
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class _Loader(yaml.BaseLoader):
+    """Text from a web page has non-breaking spaces. They indent and separate, but stay inside a value."""
+
+    def peek(self, index: int = 0) -> str:
+        character = yaml.BaseLoader.peek(self, index)
+        return " " if character in "\xa0\u2007\u202f" else character
+
+
+def _size(node: yaml.Node, known: dict[yaml.Node, int]) -> int:
+    """How many values a node stands for, without writing out its aliases."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1 + len(node.value) // 100  # Long text costs as much as many values.
+    if node not in known:
+        parts = node.value if isinstance(node, yaml.SequenceNode) else [value for _, value in node.value]
+        known[node] = 1 + sum(_size(part, known) for part in parts)
+    return known[node]
 
 
 def as_typed(content: Any) -> Any:
@@ -36,11 +61,21 @@ class Document:
         document = cls(path)
         try:
             with path.open("rb") as stream:
-                root = yaml.compose(stream, yaml.BaseLoader)
+                root = yaml.compose(stream, _Loader)
+            if root is not None and _size(root, {}) > MAX_NODES:
+                raise document.error((), _TOO_LARGE)
+        except RecursionError:
+            raise document.error((), _TOO_LARGE) from None
         except OSError as error:
             raise KernelsweepError(f"cannot read {path}: {error.strerror}") from None
-        except yaml.YAMLError as error:
-            raise KernelsweepError(f"{path} is not valid YAML: {error}") from None
+        except yaml.reader.ReaderError as error:
+            raise KernelsweepError(
+                f"{path} is not plain UTF-8 text: it has {error.character:#04x} at position "
+                f"{error.position:,}. Save it as UTF-8, without control characters"
+            ) from None
+        except (yaml.YAMLError, ValueError, OverflowError) as error:  # An escape may be beyond Unicode.
+            hint = "\nWrite spaces in place of tabs" if r"'\t'" in str(error) else ""
+            raise KernelsweepError(f"{path} is not valid YAML: {error}{hint}") from None
         document.content = {} if root is None else document._build(root, ())
         return document
 
@@ -66,9 +101,11 @@ class Document:
             raise self.error(place, error) from None
 
     def _build(self, node: yaml.Node, place: Place) -> Any:
-        if len(self._lines) > MAX_NODES or len(place) > MAX_DEPTH:
-            raise self.error((), f"holds over {MAX_NODES:,} values, or nests deeper than {MAX_DEPTH}")
+        if len(place) > MAX_DEPTH:
+            raise self.error((), _TOO_LARGE)
         if isinstance(node, yaml.ScalarNode):
+            if found := _NO_TEXT.search(node.value):
+                raise self.error(place, f"an escape gives {found[0]!r}, which is no text. Use single quotes")
             return node.value
         if isinstance(node, yaml.SequenceNode):
             self._lines |= {(*place, i): item.start_mark.line + 1 for i, item in enumerate(node.value)}

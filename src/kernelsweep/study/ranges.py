@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from decimal import Decimal
+from decimal import Decimal, DecimalException
 from typing import Any
 
 from kernelsweep.errors import unknown
-from kernelsweep.study.values import exact
+from kernelsweep.study.values import MAX_INTEGER, exact
 
 KEYS = ("from", "to", "step", "times")
 MOST_VALUES = 10**15
@@ -26,13 +26,25 @@ class Range(Sequence[Any]):
             raise ValueError("`times` must be positive and not 1, with `from` and `to` on one side of zero")
         if by == 0:
             raise ValueError("`step` cannot be zero")
-        steps = (stop - start) / by if "step" in written else (stop / start).ln() / by.ln()
+        short = Decimal(f"{by:.27e}")  # The logarithm of thousands of digits takes minutes.
+        try:
+            steps = (stop - start) / by if "step" in written else (stop / start).ln() / short.ln()
+        except DecimalException:
+            steps = Decimal("inf")
         if steps < 0:
             raise ValueError(f"this range leads away from {written['to']}")
         if steps >= MOST_VALUES:
             raise ValueError(f"this range has over {MOST_VALUES:,} values")
-        self._count = math.floor(steps + Decimal("1e-9")) + 1
-        self._value = lambda i: convert(start + i * by if "step" in written else start * by**i)
+
+        def value(i: int) -> Decimal:
+            return start + i * by if "step" in written else start * by**i
+
+        # The slack lets `times: sqrt(2)` land on its end. Integers get none: 2**31 is beyond 2**31 - 1.
+        last = math.floor(steps + Decimal("1e-9"))
+        if start == int(start) and by == int(by) and stop.same_quantum(1) and abs(stop) <= MAX_INTEGER:
+            last -= (value(last) - stop) * (stop - start) > 0
+        self._count = last + 1
+        self._value = lambda i: convert(value(i))
 
     def __len__(self) -> int:
         return self._count

@@ -45,6 +45,8 @@ def to_float(value: object) -> float:
 
 
 def to_int(value: object) -> int:
+    if type(value) is int and abs(value) <= MAX_INTEGER:  # A derived axis comes here for each point.
+        return value
     number = exact(value)
     if abs(number) > MAX_INTEGER:
         raise ValueError(f"{value!r} does not fit in 64 bits")
