@@ -21,6 +21,7 @@ def own_cache(tmp_path_factory, worker_id):
     folder = (base if worker_id == "master" else base.parent) / "cache"  # Parallel workers share it.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder))
+        patch.setenv("KERNELSWEEP_SHARE_GPU", "1")  # With the other tests.
         patch.setattr(cubin.cache, "folder", folder / "cubins")
         yield
 

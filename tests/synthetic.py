@@ -7,7 +7,8 @@ import numpy as np
 
 from kernelsweep.analysis.results import Results
 from kernelsweep.report.findings import tell
-from kernelsweep.store import dataset
+from kernelsweep.store import arrays, dataset
+from kernelsweep.variables import ADDENDA, VARIABLES
 
 PROBLEM_AXES = ("size", "shape")
 CEILINGS = {"ceiling_read": 1e12, "ceiling_copy": 0.9e12, "ceiling_float32": 2e13, "ceiling_float64": 1e13}
@@ -46,8 +47,12 @@ def study_of(points, focus=None, name="s", **question):
                 "rematch_round_seconds": rounds,
                 "rematch_seconds": statistics.median(rounds),
             }
-    addenda = {(each["point_id"], round(each["measured_at"] * 1e6)): each for each in records}
-    study = dataset.with_addenda(dataset.from_records(records), addenda)
+    width = max([1, *(len(each.get(name, ())) for each in records for name in ("rounds", "sample_seconds"))])
+    study = dataset.from_records(records).drop_vars("sample_seconds")
+    for key, variable in (ADDENDA | {"sample_seconds": VARIABLES["sample_seconds"]}).items():
+        study[key] = dataset.described(
+            variable, arrays.column(variable, [each.get(key) for each in records], width)
+        )
     study.attrs |= {"study": name, "kernel": "k", "kernel_digest": "0", "focus": json.dumps(focus or {})}
     study.attrs["question"] = json.dumps(question)
     axes = {

@@ -55,7 +55,7 @@ def run(words: Annotated[list[str] | None, typer.Argument(metavar="[FILE] [OPTIO
 
     What follows FILE goes to snakemake: -n, --profile slurm, --cores 4, --config study=NAME, datasets.
     """
-    from kernelsweep.study.config import DEFAULT_CONFIG, parse
+    from kernelsweep.study.config import CONFIG_VARIABLE, DEFAULT_CONFIG, parse
     from kernelsweep.study.document import Document
     from kernelsweep.study.source import HOME
 
@@ -67,7 +67,7 @@ def run(words: Annotated[list[str] | None, typer.Argument(metavar="[FILE] [OPTIO
             raise KernelsweepError(f"give the config first, as in `kernelsweep run FILE {first}`")
         if not file.exists():
             raise KernelsweepError(f"there is no {file}: give a config first, or run `kernelsweep init`")
-    parse(Document.read(file))  # Before Snakemake reads it, whose errors do not name the line.
+    parse(Document.read(file))  # Snakemake takes seconds to start.
     options = [
         word
         for option in rest
@@ -79,16 +79,9 @@ def run(words: Annotated[list[str] | None, typer.Argument(metavar="[FILE] [OPTIO
         if flag == "--profile" and name in ("local", "slurm") and not Path(name, "config.yaml").exists():
             own = Path("profiles", name)
             options[i + 1] = str(own if own.is_dir() else HOME / own)
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "snakemake",
-        "--configfile",
-        str(file),
-        "--snakefile",
-        str(HOME / "Snakefile"),
-    ]
+    # Not as --configfile: Snakemake's own reader fails on UTF-16, and on text such as `2024-13-45`.
+    os.environ[CONFIG_VARIABLE] = str(file.absolute())
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
     os.execv(sys.executable, [*command, *options])
 
 
@@ -165,6 +158,15 @@ def kernels(
             if axis.description:
                 print(f"  {'':<37} {axis.description}")
         print()
+
+
+@app.command()
+def status(tag: Annotated[str | None, typer.Option(help="That of `--config tag=NAME`.")] = None) -> None:
+    """Count each study's stored, failed, running, queued and pending points, under results/."""
+    from kernelsweep.pipeline.status import lines
+    from kernelsweep.study.folders import RESULTS, Folders
+
+    print(*lines(Folders(RESULTS / (tag or ""))), sep="\n")
 
 
 @app.command()

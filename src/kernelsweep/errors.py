@@ -8,6 +8,14 @@ class KernelsweepError(Exception):
     """A mistake in a config, a command line, a kernel's declarations or the environment."""
 
 
+class NodeFault(KernelsweepError):
+    """This machine cannot measure now, and another may."""
+
+
+class OutOfTime(Exception):
+    """The job's allocation is about to end."""
+
+
 class CompileError(Exception):
     """A compiler's log. The points that need the program are `failed`, with this message."""
 

@@ -1,6 +1,7 @@
 """Writing files that other processes may read at any moment."""
 
 import json
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +9,21 @@ from pathlib import Path
 from typing import Any
 
 
+def flush(path: Path) -> None:
+    """Until then, a node that dies may leave the file empty."""
+    with path.open("r+b") as stream:
+        os.fsync(stream)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yields a scratch path, which becomes `path` in one step if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         yield scratch
+        if durable:
+            flush(scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

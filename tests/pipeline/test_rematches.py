@@ -102,10 +102,10 @@ def test_variants_with_other_allocations_do_not_meet(project, monkeypatch):
 
 def due(times, measure=None, default=0, **fields):
     points = [shards.Point(str(i), "gpu", {}, {"a": i}) for i in range(len(times))]
-    usual = Stored(0, "ok", "Card", "cuda", "graph", 0, 0, 0.1)._replace(**fields)
+    usual = Stored(0, "ok", "Card", "cuda", "graph", 0, 0, 0.1, 0, "")._replace(**fields)
     stored = {point.id: usual._replace(seconds=t) for point, t in zip(points, times, strict=True)}
     found = rematches_due(points, stored, measure or Measure(), Question(defaults={"gpu": {"a": default}}))
-    return sorted(int(point.id) for leaders in found.values() for point in leaders)
+    return sorted(int(point.id) for leaders in found for point in leaders)
 
 
 def test_who_is_a_leader():

@@ -140,7 +140,6 @@ def test_a_killed_run_keeps_its_points_and_its_worker_dies(lab):
 
     stall.unlink()
     measured(lab)
-    lab.run("--unlock")
     lab.run("datasets")
     assert (len(measured(lab)), lab.dataset().status.values.tolist()) == (2, ["ok"] * 4)
 

@@ -33,7 +33,6 @@ def stored(tmp_path_factory):
     return store
 
 
-@pytest.mark.xfail(strict=True, reason="an integer axis with gaps is read as floats")
 @given(st.one_of([columns(kind) for kind in TYPES]))
 @example([MAX_INTEGER, -MAX_INTEGER])
 @example([2**53 + 1, None])

@@ -118,9 +118,10 @@ def test_points_that_lack_an_axis_have_their_own_place_in_a_cube(tmp_path):
 
 def test_a_damaged_shard_is_named(tmp_path):
     store_shard(tmp_path, "job", [record("a", 1)])
-    (tmp_path / "job.nc").write_bytes((tmp_path / "job.nc").read_bytes()[:1000])
-    with pytest.raises(kernelsweep.KernelsweepError, match=r"cannot read .*job.nc"):
-        statuses(tmp_path)
+    whole = (tmp_path / "job.nc").read_bytes()
+    for content in (b"", whole[:1000], whole[:-1], bytes(len(whole))):
+        (tmp_path / "job.nc").write_bytes(content)
+        assert (index.newest(tmp_path, damaged=(damaged := [])), damaged) == ({}, [tmp_path / "job.nc"])
 
 
 def test_a_later_format_is_refused(tmp_path):

@@ -72,6 +72,18 @@ def test_a_program_however_it_is_saved(saved, way):
     assert command.read(saved(SAVED[way](text))) == command.read(saved(text))
 
 
+def test_the_command_keeps_the_config_from_snakemakes_reader(project, saved):
+    saved(SAVED["utf16"](CONFIG.replace("studies:", "resources: {qos: 2024-13-45}\nstudies:")))
+    assert "dry-run" in project.run("-n")
+
+
+def test_a_non_breaking_space_separates_a_commands_words(saved):
+    assert command.read(saved("backend: cpu\nrun: echo\xa0a"))[0].run == ["echo", "a"]
+    assert parse(Document.read(saved(CONFIG.replace("load ", "load\xa0")))) == parse(
+        Document.read(saved(CONFIG))
+    )
+
+
 def test_a_non_breaking_space_stays_in_text_and_separates_in_a_condition(saved):
     assert Document.read(saved("a: [b\xa0c, '\xa0']")).content == {"a": ["b\xa0c", "\xa0"]}
     assert Expression("size\xa0>\u202f1 and\tlabel == 'b\xa0c'")({"size": 2, "label": "b\xa0c"}) is True
@@ -93,6 +105,9 @@ def test_a_non_breaking_space_stays_in_text_and_separates_in_a_condition(saved):
         (CONFIG.replace("volume", r'"\UFFFFFFFF"'), "not valid YAML"),
         (CONFIG.replace(" s:", " ..:"), "cannot be a name"),
         (CONFIG.replace(" s:", " index.html:"), "cannot be a name"),
+        (CONFIG.replace(" s:", " Index.HTML:"), "cannot be a name"),
+        (CONFIG.replace(" s:", f" {'界' * 100}:"), "too long"),
+        (CONFIG + "  S: {kernel: volume}", ":13: .*would share a folder"),
     ],
     ids=lambda value: ascii(value[-20:]),
 )

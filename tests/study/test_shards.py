@@ -5,7 +5,7 @@ from synthetic import record
 from kernelsweep.store.index import summarise
 from kernelsweep.study.identity import Point
 from kernelsweep.study.plan import pending
-from kernelsweep.study.shards import allocate, pack
+from kernelsweep.study.shards import allocate, by_problem, pack
 
 SHARD_POINTS = 256
 
@@ -17,7 +17,7 @@ def point(name="a", problem=0, **tuning):
 @given(st.lists(st.integers(1, 700), max_size=8))
 def test_packing_loses_nothing_and_splits_only_what_cannot_fit(sizes):
     points = [point(f"{p}.{v}", p) for v in range(700) for p, size in enumerate(sizes) if v < size]
-    shards = list(pack(points, SHARD_POINTS))
+    shards = list(pack((variants, SHARD_POINTS) for variants in by_problem(points)))
     assert sorted(p.id for shard in shards for p in shard) == sorted(p.id for p in points)
     assert all(0 < len(shard) <= SHARD_POINTS for shard in shards)
     for problem, size in enumerate(sizes):

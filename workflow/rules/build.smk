@@ -24,5 +24,7 @@ for name, each in routing.of_stage("build").items():
             setup=each.setup,
             shard=routing.shard(name).as_posix(),
             cores=each.allocation.cores,
+            place=each.place,
         shell:
-            "({params.setup} {params.step} build {params.shard:q} {output:q} {params.cores}) > {log:q} 2>&1"
+            "({params.setup} {params.step} build {params.shard:q} {output:q} {params.cores} {params.place})"
+            " > {log:q} 2>&1"

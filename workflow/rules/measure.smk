@@ -18,9 +18,10 @@ for name, each in routing.of_stage("measure").items():
             shard=routing.shard(name).as_posix(),
             cores=each.allocation.cores,
             memory=each.memory,
+            place=each.place,
         shell:
-            "({params.setup} {params.step} measure {params.shard:q} {output:q} {params.cores} {params.memory})"
-            " > {log:q} 2>&1"
+            "({params.setup} {params.step} measure {params.shard:q} {output:q} {params.cores} {params.memory}"
+            " {params.place}) > {log:q} 2>&1"
 
 
 # One file for the whole study, so that `aggregate` has the same input in a later run with nothing to do.

@@ -10,8 +10,9 @@ rule aggregate:
     params:
         step=STEP,
         root=folders.root.as_posix(),
+        scheduler=routing.dask_scheduler,
     shell:
-        "{params.step} aggregate {params.root:q} {wildcards.study:q} {threads} > {log:q} 2>&1"
+        "{params.step} aggregate {params.root:q} {wildcards.study:q} {threads} {params.scheduler:q} > {log:q} 2>&1"
 
 
 rule report:

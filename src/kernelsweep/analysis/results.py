@@ -13,9 +13,11 @@ import xarray as xr
 from kernelsweep.analysis.contest import Contest
 from kernelsweep.analysis.rows import Columns, Row
 from kernelsweep.analysis.ties import weigh
+from kernelsweep.measure.rematch import MOST_ROUNDS
 from kernelsweep.store.dataset import as_stored, axis_names, complete, declared_values
 from kernelsweep.store.table import table
 from kernelsweep.study.axes import Value
+from kernelsweep.study.leaders import software
 from kernelsweep.study.question import Question
 from kernelsweep.variables import STAGE_PREFIX, STATUSES, USABLE
 
@@ -26,6 +28,7 @@ class Results:
         self.name: str = study.attrs["study"]
         self.attributes = study.attrs
         self.table: pd.DataFrame = table(study)
+        self._models = self._set_software_apart()
         self.problem_axes = axis_names(study, "problem")
         self.tuning_axes = axis_names(study, "tuning")
         self.stages = [name for name in map(str, study.data_vars) if name.startswith(STAGE_PREFIX)]
@@ -42,6 +45,42 @@ class Results:
         self.contests = [contest for contest in every if contest.rows]
         self.too_inexact = [contest for contest in every if not contest.rows]  # None is within `max_error`.
 
+    def _set_software_apart(self) -> dict[str, str]:
+        """Where a device ran under several drivers or libraries, each counts as a device of its own.
+
+        Gives the model behind each such name.
+        """
+        keys = ["target", "device", "backend", "versions"]
+        groups = self.table[keys][self.table.status.isin(USABLE)].drop_duplicates()
+        stacks = defaultdict(set)
+        for target, device, backend, versions in groups.itertuples(index=False):
+            stacks[target, device].add(software(backend, versions))
+        if all(len(each) == 1 for each in stacks.values()):
+            return {}
+        names, models = self.table.device.to_numpy(copy=True), {}
+        for (target, device, backend, versions), rows in self.table.groupby(keys).indices.items():
+            if len(met := stacks.get((target, device), ())) > 1:
+                own = [
+                    each for each in software(backend, versions) if not all(each in other for other in met)
+                ]
+                names[rows] = name = f"{device} with {', '.join(own) or 'fewer libraries'}"
+                models[name] = device
+        self.table["device"] = pd.Series(names, dtype=object)
+        return models
+
+    def model(self, device: str) -> str:
+        """A `device` of the table, without its software."""
+        return self._models.get(device, device)
+
+    @cached_property
+    def outdated(self) -> set[tuple[str, str]]:
+        """The targets and devices whose model has been measured under other software since."""
+        if not self._models:
+            return set()
+        last = self.table[self.table.status.isin(USABLE)].groupby(["target", "device"]).measured_at.max()
+        newest = {(target, self.model(name)): (target, name) for target, name in last.sort_values().index}
+        return set(last.index) - set(newest.values())
+
     def _contests(self, columns: Columns) -> list[Contest]:
         planned, usable = defaultdict(list), defaultdict(list)
         keys = zip(*(columns[name] for name in ("target", *self.problem_axes)), strict=True)
@@ -51,7 +90,7 @@ class Results:
             planned[key].append(row)
             if status in USABLE:
                 usable[key, device].append(row)
-        weigh(list(usable.values()), self.dataset.rematch_round_seconds.values)
+        weigh(list(usable.values()), self.dataset.rematch_round_seconds[:, :MOST_ROUNDS].values)
         return [
             Contest(
                 dict(zip(self.problem_axes, key[1:], strict=True)),
@@ -105,7 +144,7 @@ class Results:
 
     @cached_property
     def mixes_devices(self) -> bool:
-        """Whether some target ran on more than one model."""
+        """Whether some target ran on more than one model, or under other software."""
         return len({contest.target for contest in self.focus}) < len(self.focus)
 
     @cached_property

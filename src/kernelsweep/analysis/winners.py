@@ -24,7 +24,9 @@ def _place(results: Results, contest: Contest) -> dict[str, Any]:
         "problem": results.typed(contest.problem),
         "target": contest.target,
         "backend": contest.measured[0]["backend"],
-        "device": contest.device,
+        "device": results.model(contest.device),
+        "versions": contest.measured[0]["versions"],
+        "outdated": (contest.target, contest.device) in results.outdated,
     }
 
 

@@ -24,6 +24,7 @@ class Device(ABC):
     name: str
     cache_bytes: int
     arch: str | None = None
+    bus_id: str | None = None
 
     @abstractmethod
     def flush_cache(self) -> None:
@@ -57,6 +58,9 @@ class Device(ABC):
         return None
 
     def is_healthy(self) -> bool:
+        return True
+
+    def passes_self_test(self) -> bool:
         return True
 
     def is_out_of_memory(self, error: BaseException) -> bool:

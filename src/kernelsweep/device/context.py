@@ -5,19 +5,37 @@ import socket
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from kernelsweep.errors import KernelsweepError
+from kernelsweep.errors import NodeFault
+
+
+def _call(function: str, *arguments: object) -> None:
+    """For the card that a CUDA program gets by default. This needs none of the CUDA packages."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+        if code := driver.cuInit(0) or getattr(driver, function)(*arguments):
+            raise OSError(f"the driver gave the error {code}")
+    except OSError as error:
+        raise NodeFault(f"no usable GPU on {socket.gethostname()}: {error}") from None
+
+
+def _text(function: str) -> str:
+    text = ctypes.create_string_buffer(256)
+    _call(function, text, len(text), 0)
+    return text.value.decode()
 
 
 def gpu_name() -> str:
-    """Of the card that a CUDA program gets by default. This needs none of the CUDA packages."""
-    name = ctypes.create_string_buffer(256)
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-        if code := driver.cuInit(0) or driver.cuDeviceGetName(name, len(name), 0):
-            raise OSError(f"the driver gave the error {code}")
-    except OSError as error:
-        raise KernelsweepError(f"no usable GPU on {socket.gethostname()}: {error}") from None
-    return name.value.decode()
+    return _text("cuDeviceGetName")
+
+
+def gpu_bus_id() -> str:
+    return _text("cuDeviceGetPCIBusId")
+
+
+def try_context() -> None:
+    """Raises where a program could not get one."""
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(ctypes.c_void_p()), 0)
+    _call("cuDevicePrimaryCtxRelease_v2", 0)
 
 
 def start() -> Future[float]:

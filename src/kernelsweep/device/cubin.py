@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from kernelsweep.device import compile_time
 from kernelsweep.device.compiler import Resources
 from kernelsweep.device.fingerprint import fingerprint
+from kernelsweep.device.packs import Packs
 from kernelsweep.errors import CompileError
 from kernelsweep.files import read_json, replacing, write_json, write_text
 from kernelsweep.interface import Refused
@@ -25,6 +26,7 @@ class Cache:
     """Where cubins are kept, and the kernel whose programs are being compiled."""
 
     folder: Path
+    packs: Packs | None = None  # In a job, where earlier jobs have left theirs.
     source: str = ""  # Its hash.
     tops: tuple[Path, Path] | None = None  # Its frozen copy, and the folder that this mirrors.
     tried_since: float = math.inf  # A compile error from after this time is not worth another try.
@@ -65,15 +67,27 @@ class Cubin(ABC):
     def _pack(self, arguments: Sequence[Any], resources: Resources) -> list[Any]:
         """The arguments as CuPy passes them, or a TypeError."""
 
+    @property
+    def _source(self) -> str:
+        """The hash of the kernel that the program belongs to, if any."""
+        return cache.source
+
+    @functools.cached_property
+    def _owner(self) -> str:
+        return self._source or "kernelsweep"
+
     def _path(self, arch: str, suffix: str) -> Path:
-        return cache.folder / f"{self.key}-{arch}{suffix}"
+        return cache.folder / self._owner / f"{self.key}-{arch}{suffix}"
 
     def _cubin(self, arch: str, resources: Resources) -> Path:
         """The entry's name differs between processes, and two may compile one program at once."""
-        return self._path(arch, f"-{fingerprint(resources.entry)[:8]}.cubin")
+        return self._path(arch, f".{fingerprint(resources.entry)[:8]}.cubin")
 
     def is_compiled(self, arch: str) -> bool:
-        return self._path(arch, ".json").exists()
+        report = self._path(arch, ".json")
+        if cache.packs and not report.exists():
+            cache.packs.unpack(self._owner, report.stem)
+        return report.exists()
 
     def compile(self, arch: str) -> Resources:
         """The compiler's report for an architecture such as "sm_90". Needs no GPU."""

@@ -26,6 +26,7 @@ from kernelsweep.interface import Refused
 
 _OUT_OF_MEMORY = 2  # The code in both the driver and the runtime.
 _CEILING_BYTES = 2**32
+_SELF_TEST_VALUES = 2**18
 
 
 class Gpu(Device):
@@ -39,6 +40,7 @@ class Gpu(Device):
         self.arch = f"sm_{self._device.compute_capability}"
         self._attributes = self._device.attributes
         self.cache_bytes = self._attributes["L2CacheSize"]
+        self.bus_id = self._device.pci_bus_id
         self._monitor = Monitor(self._device.pci_bus_id)
         self._sink = cupy.empty(1, "float32")
         self._sizes: dict[int, int] = {}
@@ -103,6 +105,13 @@ class Gpu(Device):
         except runtime.CUDARuntimeError:
             return False
         return True
+
+    def passes_self_test(self) -> bool:
+        """Whether noise comes back unchanged from an upload, a launch that copies it, and a download."""
+        noise = np.random.default_rng(0).random(_SELF_TEST_VALUES, dtype="float32")
+        values, out = cupy.asarray(noise), cupy.empty(noise.size, "float32")
+        probes.COPY.bind(noise.size // probes.COPY_TILE, probes.BLOCK, values, out)()
+        return np.array_equal(out.get(), noise)
 
     def is_out_of_memory(self, error: BaseException) -> bool:
         code = getattr(error, "status", getattr(error, "code", None))

@@ -36,9 +36,12 @@ class Program(Cubin):
             "max_registers": max_registers or declared.get("max_registers"),
         }
 
+    @property
+    def _source(self) -> str:
+        return "" if self.function.__module__.startswith("kernelsweep.") else cache.source
+
     def _identity(self) -> list[Any]:
-        source = "" if self.function.__module__.startswith("kernelsweep.") else cache.source
-        return [source, toolchain(), self.function, self.signature, self._options]
+        return [self._source, toolchain(), self.function, self.signature, self._options]
 
     def _build(self, arch: str) -> tuple[bytes, Resources]:
         return compile_cubin(self.function, self.signature, arch, **self._options)

@@ -10,7 +10,7 @@ from typing import Any
 
 from kernelsweep.device.cubin import Cubin
 from kernelsweep.interface import Refused
-from kernelsweep.measure.loading import cache_beside_results, load_kernel
+from kernelsweep.measure.loading import load_kernel, use_job_cache
 from kernelsweep.measure.serving import die_with_parent
 from kernelsweep.study.identity import Point
 from kernelsweep.study.kernel import explain
@@ -25,7 +25,7 @@ def build(shard: Shard, points: list[Point], arch: str, cores: int) -> list[dict
     A program that does not compile stops nothing here. The points that need it fail when measured.
     This forks, so it is for a process without a CUDA context.
     """
-    cache_beside_results(shard)
+    use_job_cache(shard)
     _programs.clear()
     users, rows = _declare(shard, points) if shard.has_programs else ({}, [])
     with _compiling(shard, list(_programs.values()), arch, cores) as messages:

@@ -53,8 +53,18 @@ def ceilings(device: Device, folder: Path) -> dict[str, float]:
     return stored_ceilings(name, folder)
 
 
+def forget_ceilings(folder: Path, since: float) -> None:
+    """Those from a time when the device was not to be trusted."""
+    for path in folder.glob("*.json"):
+        if path.stat().st_mtime >= since:
+            path.unlink(missing_ok=True)
+
+
 def stored_ceilings(name: str, folder: Path) -> dict[str, float]:
-    return dict(read_json(path)) if (path := _file(name, folder)).exists() else {}
+    try:
+        return dict(read_json(_file(name, folder)))
+    except (FileNotFoundError, ValueError):
+        return {}
 
 
 def _file(name: str, folder: Path) -> Path:

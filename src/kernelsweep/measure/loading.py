@@ -1,12 +1,20 @@
-"""Imports a kernel in order to run it."""
+"""Imports a kernel in order to run it, and says where its compiled programs are kept."""
 
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kernelsweep.device.cubin import cache
+from kernelsweep.device.packs import Packs
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.kernel import Kernel
 from kernelsweep.study.shards import Shard
 from kernelsweep.study.source import tops
+
+_LOOSE = "KERNELSWEEP_JOB_CACHE"
+_CUPY, _MOST_OF_CUPY = "cupy", 200
 
 
 def load_kernel(snapshot: Path, origin: Path) -> Kernel:
@@ -16,5 +24,30 @@ def load_kernel(snapshot: Path, origin: Path) -> Kernel:
     return Kernel.load(snapshot, origin)
 
 
-def cache_beside_results(shard: Shard) -> None:
-    cache.folder = Folders(shard.root).cubins.resolve()
+@contextmanager
+def job_cache(shard: Shard) -> Iterator[None]:
+    """What the job's processes compile in this block goes to the node's own disk, and then into packs.
+
+    That takes few files on the shared one, and none in the home, which a node may be unable to write to.
+    """
+    with tempfile.TemporaryDirectory(prefix="kernelsweep-", ignore_cleanup_errors=True) as scratch:
+        loose = Path(scratch)
+        os.environ[_LOOSE] = scratch
+        os.environ.setdefault("CUPY_CACHE_DIR", str(loose / _CUPY))
+        packs = Packs(Folders(shard.root).compiled, loose)
+        if shard.backend == "cuda":
+            packs.unpack(_CUPY)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                for folder in loose.iterdir():
+                    # Every job unpacks all of CuPy's, so a sweep with a program for each point keeps none.
+                    if folder.name != _CUPY or len(list(packs.new_files(_CUPY))) <= _MOST_OF_CUPY:
+                        packs.pack(folder.name)
+
+
+def use_job_cache(shard: Shard) -> None:
+    if loose := os.environ.get(_LOOSE):
+        cache.folder = Path(loose)
+        cache.packs = Packs(Folders(shard.root).compiled.resolve(), cache.folder)

@@ -8,16 +8,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import psutil
 
-from kernelsweep.errors import KernelsweepError
+from kernelsweep.errors import NodeFault
 from kernelsweep.measure.serving import SHOW_STACK
 
 _POLL_SECONDS = 0.02
 _STACK_SECONDS = 0.1
+_EXIT_SECONDS = 5
 _MEMORY_SHARE = 0.9
 _THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _INTERRUPTS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -32,8 +34,16 @@ def memory_limit(granted: float) -> float:
 
 
 class WorkerProcess:
-    def __init__(self, module: str, cores: int, granted_bytes: float, runs_programs: bool = False) -> None:
-        """`module` is one of `kernelsweep.measure` that serves requests."""
+    def __init__(
+        self,
+        module: str,
+        cores: int,
+        granted_bytes: float,
+        meanwhile: Callable[[], None],
+        runs_programs: bool = False,
+    ) -> None:
+        """`module` is one of `kernelsweep.measure` that serves requests. Waiting for it calls `meanwhile`."""
+        self._meanwhile = meanwhile
         self._memory_limit = memory_limit(granted_bytes)
         self._connection, theirs = multiprocessing.Pipe()
         self._stack = tempfile.TemporaryFile()  # noqa: SIM115
@@ -62,6 +72,7 @@ class WorkerProcess:
         deadline = time.monotonic() + seconds
         try:
             while not self._connection.poll(_POLL_SECONDS):
+                self._meanwhile()
                 if self._process.poll() is not None:
                     return self._post_mortem()
                 if time.monotonic() > deadline:
@@ -91,13 +102,15 @@ class WorkerProcess:
         return used
 
     def _post_mortem(self) -> dict[str, Any]:
-        with suppress(psutil.TimeoutExpired):
-            self._process.wait(5)
+        for _ in range(round(_EXIT_SECONDS / _POLL_SECONDS)):
+            if self._process.poll() is None:
+                self._meanwhile()
+                time.sleep(_POLL_SECONDS)
         code = self._process.returncode
         if code is None or code >= 0:
             return self._end("crashed", f"the process exited with code {code}")
         if -code in _INTERRUPTS:
-            raise KernelsweepError(f"the job was interrupted by {signal.Signals(-code).name}")
+            raise NodeFault(f"the job was interrupted by {signal.Signals(-code).name}")
         if -code == signal.SIGKILL:
             time.sleep(1)  # If the whole job is being killed, this process goes too, and blames no point.
             return self._end("out_of_memory", "the process got SIGKILL, as it does when memory runs out")

@@ -14,20 +14,27 @@ from typing import Any
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.measure.commands.group import GRACE_SECONDS
+from kernelsweep.measure.devices import forget_ceilings
 from kernelsweep.measure.process import WorkerProcess
 from kernelsweep.measure.rematch import play
 from kernelsweep.measure.reproduce import solve_command
+from kernelsweep.measure.surroundings import Surroundings
 from kernelsweep.study.axes import input_path
 from kernelsweep.study.command import is_command
+from kernelsweep.study.folders import Folders
 from kernelsweep.study.identity import Point
 from kernelsweep.study.input_files import file_digest, known_digest
 from kernelsweep.study.kernel import as_own
+from kernelsweep.study.leaders import Stored, software
 from kernelsweep.study.shards import Shard
 from kernelsweep.variables import REMATCH, USABLE
 
 START_SECONDS = 600  # For imports from a slow shared disk, and the ceilings.
 PREPARE_SECONDS = 60  # For a problem's inputs and reference, unless the study's time-out is longer.
 MESSAGE_LENGTH = 4000
+
+_ATTEMPTS = 4
+_OF_THE_PROBLEM = "of_the_problem"  # Marks a failure that every variant shares.
 
 
 class _CalledOff(Exception):
@@ -37,8 +44,11 @@ class _CalledOff(Exception):
 class Supervisor:
     """Its methods raise where the machine is at fault."""
 
-    def __init__(self, shard: Shard, cores: int, granted_bytes: float = 0) -> None:
-        """`granted_bytes` is the job's memory, where a scheduler limits it."""
+    def __init__(
+        self, shard: Shard, cores: int, granted_bytes: float = 0, deadline: float = math.inf
+    ) -> None:
+        """`granted_bytes` and `deadline` are the job's memory and end, where a scheduler limits them."""
+        self._around = Surroundings(deadline)
         self._shard, self._granted = shard, granted_bytes
         self._available, self._is_command = cores, is_command(shard.origin)
         self._cores = min(shard.threads or cores, cores)
@@ -75,14 +85,16 @@ class Supervisor:
             failure = {"status": "invalid", "message": self._lacks_cores}
         # Shuffled, so that a drift in the clocks does not look like an axis's effect.
         for point in random.Random(variants[0].id).sample(variants, len(variants)):
-            failure = failure or self._prepare(point, checked=True)
-            yield self._record(point, failure or self._ask("measure", point))
+            fields = failure or self._trusted(point, True, "measure")
+            if fields.pop(_OF_THE_PROBLEM, False):
+                failure = fields
+            yield self._record(point, fields)
 
-    def rematch(self, device: str, leaders: list[Point], timers: list[str]) -> list[dict[str, Any]]:
+    def rematch(self, leaders: list[Point], records: list[Stored]) -> list[dict[str, Any]]:
         """The fields of each leader. A rematch that cannot be held has a message in place of its rounds."""
 
         def turn(point: Point, timer: str) -> float:
-            reply = self._prepare(point, checked=False) or self._ask("time_again", point, timer)
+            reply = self._trusted(point, False, "time_again", timer)
             if "status" in reply:
                 named = ", ".join(
                     f"{n}={v}" for n, v in point.tuning.items() if any(p.tuning[n] != v for p in leaders)
@@ -95,9 +107,9 @@ class Supervisor:
             self.compile(leaders)
         shared: dict[str, Any] = dict.fromkeys(REMATCH) | {"rematch_id": uuid.uuid4().hex[:12]}
         try:
-            if self._lacks_cores or self._facts["device"] != device:
-                raise _CalledOff(self._lacks_cores or f"its job ran on {self._facts['device']}")
-            turns = [partial(turn, *pair) for pair in zip(leaders, timers, strict=True)]
+            if obstacle := self._lacks_cores or self._unlike(records[0]):
+                raise _CalledOff(obstacle)
+            turns = [partial(turn, point, each.timer) for point, each in zip(leaders, records, strict=True)]
             rounds = play(turns, self._shard.measure.timeout)
         except (_CalledOff, TimeoutError) as reason:
             return [shared | {"rematch_message": str(reason)} for _ in leaders]
@@ -105,6 +117,40 @@ class Supervisor:
             shared | {"rematch_round_seconds": own, "rematch_seconds": statistics.median(own)}
             for own in rounds
         ]
+
+    def _unlike(self, record: Stored) -> str:
+        if self._facts["device"] != record.device:
+            return f"its job ran on {self._facts['device']}"
+        now, then = (software(record.backend, each) for each in (self._facts["versions"], record.versions))
+        return "" if now == then else "its job had other versions of the driver or the libraries"
+
+    def _trusted(self, point: Point, checked: bool, request: str, *arguments: Any) -> dict[str, Any]:
+        """The reply to a request, once nothing but the kernel can be behind it."""
+        doubt, killed = "", False
+        for _ in range(_ATTEMPTS):
+            worker = self._start()
+            self._around.settle()
+            fields = self._prepare(point, checked) or self._ask(request, point, *arguments)
+            status, doubt = fields.get("status", "ok"), self._around.disturbance()
+            if status not in (*USABLE, "invalid"):
+                self._around.rule_out(fields["message"])
+                died = status == "out_of_memory" and (self._is_command or not worker.alive)
+                self._test_gpu()
+                if died and not killed:  # An earlier point may have leaked, or a neighbour on the node.
+                    killed, doubt = True, "a process was killed"
+                elif status == "out_of_memory" and not died:
+                    self._around.short_of_memory()
+            if not doubt:
+                return fields
+            print(f"Measuring {point.axes} again, as {doubt}", file=sys.stderr)
+        raise self._around.fault(doubt)
+
+    def _test_gpu(self) -> None:
+        """Raises if the GPU fails its test in a new worker too."""
+        if self._shard.backend == "cuda" and (worker := self._start()).ask(PREPARE_SECONDS, "self_test"):
+            if worker.alive:
+                worker.kill()
+            self._start()
 
     @property
     def _lacks_cores(self) -> str:
@@ -123,7 +169,7 @@ class Supervisor:
             failure["message"] += "\n(while making the inputs and the reference)"
         self._check_files(point.problem)
         self._prepared = None if failure else (worker, point.problem_key)
-        return failure
+        return failure and failure | {_OF_THE_PROBLEM: True}
 
     def _ask(self, request: str, point: Point, *arguments: Any) -> dict[str, Any]:
         # A program's own worker ends it on time, and can then say what it had printed.
@@ -145,7 +191,9 @@ class Supervisor:
 
     def _launch(self) -> None:
         module = "commands.worker" if self._is_command else "worker"
-        self._worker = WorkerProcess(module, self._cores, self._granted, self._is_command)
+        self._worker = WorkerProcess(
+            module, self._cores, self._granted, self._around.glance, self._is_command
+        )
         self._opening = True
         self._worker.send("open", self._shard, self._cores, self._begun)
 
@@ -158,14 +206,27 @@ class Supervisor:
             self._facts, self._opening = self._essential(self._worker.reply(START_SECONDS)), False
             self._arch = self._facts.pop("arch")
             self._end_compiling()
-            self._facts |= self._essential(self._worker.ask(START_SECONDS, "calibrate"))
+            if bus_id := self._facts.pop("bus_id"):
+                self._around.watch_gpu(bus_id, self._is_command)
+                self._essential(self._worker.ask(START_SECONDS, "self_test"))
+            self._calibrate(self._worker)
         return self._worker
+
+    def _calibrate(self, worker: WorkerProcess) -> None:
+        for _ in range(_ATTEMPTS):
+            self._around.settle()
+            begun = time.time()
+            self._facts |= self._essential(worker.ask(START_SECONDS, "calibrate"))
+            if not (doubt := self._around.disturbance()):
+                return
+            forget_ceilings(Folders(self._shard.root).ceilings, begun)
+        raise self._around.fault(doubt)
 
     def _begin_compiling(self, points: list[Point]) -> None:
         self._compiling = points
         if self._shard.backend == "cuda" and not self._is_command:
             if not (self._builder and self._builder.alive):
-                self._builder = WorkerProcess("builder", 1, self._granted)
+                self._builder = WorkerProcess("builder", 1, self._granted, self._around.glance)
             self._builder.send("compile", self._shard, points, self._arch, self._cores)
 
     def _end_compiling(self) -> None:
@@ -180,7 +241,7 @@ class Supervisor:
 
     def _essential(self, reply: dict[str, Any]) -> dict[str, Any]:
         if "status" in reply:
-            raise KernelsweepError(f"cannot start measuring: {reply['message']}")
+            raise self._around.fault(reply["message"])
         return reply
 
     def _check_files(self, values: dict[str, Any]) -> None:

@@ -32,6 +32,7 @@ class Entry(BaseModel):
     device: str
     backend: str = ""
     focus: bool = False
+    outdated: bool = False
     seconds: float = 0
     settings: dict[str, Value] | None = None  # None: no variant was within `max_error`.
 
@@ -82,6 +83,7 @@ class Winners:
             return (
                 gaps.count(math.inf),
                 sum(gap for gap in gaps if gap < math.inf),
+                entry.outdated,
                 not entry.focus,
                 -entry.seconds,
             )

@@ -11,7 +11,7 @@ from kernelsweep.device.cubin import cache
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.interface import Wrong
 from kernelsweep.measure.devices import ceilings, open_device
-from kernelsweep.measure.loading import cache_beside_results, load_kernel
+from kernelsweep.measure.loading import load_kernel, use_job_cache
 from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
 from kernelsweep.measure.serving import serve
@@ -29,7 +29,7 @@ class Worker:
     def open(self, shard: Shard, cores: int, begun: float = math.inf) -> dict[str, Any]:
         """What fails here is the machine's fault, and none of a point's. `begun` is the job's start."""
         self._shard = shard
-        cache_beside_results(shard)
+        use_job_cache(shard)
         cache.tried_since = begun
         try:
             self._device = open_device(shard.backend, cores, shard.threads is not None)
@@ -39,7 +39,17 @@ class Worker:
         except Exception as error:
             message = f"cannot import {shard.origin}: {explain(error, shard.snapshot, shard.origin)}"
             return {"status": "failed", "message": message}
-        return self._device.facts() | {"arch": self._device.arch}
+        return self._device.facts() | {"arch": self._device.arch, "bus_id": self._device.bus_id}
+
+    def self_test(self) -> dict[str, Any]:
+        try:
+            passed = self._device.passes_self_test()
+            self._device.release_memory()
+        except Exception as error:
+            return {"status": "failed", "message": f"the GPU failed its self-test: {error}"}
+        return (
+            {} if passed else {"status": "wrong", "message": "the GPU failed its self-test: a copy differs"}
+        )
 
     def calibrate(self) -> dict[str, Any]:
         measured = ceilings(self._device, Folders(self._shard.root).ceilings)

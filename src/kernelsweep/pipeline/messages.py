@@ -9,10 +9,13 @@ from kernelsweep.files import read_json
 from kernelsweep.pipeline.sweep import Planned, Sweep
 from kernelsweep.report import terminal
 from kernelsweep.report.words import listed, plural
+from kernelsweep.store import listing
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.source import HOME
 
 _LOG_LINES = 15
+_LISTED_JOBS = 20
+_FILES_A_JOB = 7  # Its plan, marker and log; its shard file, rematches and programs; Snakemake's record.
 _RESOURCES = {
     "registers": "registers",
     "local_bytes": "local B",
@@ -43,6 +46,44 @@ def plan(planned: Planned) -> Iterator[str]:
         if dropped := study.dropped[name]:
             line += f"; dropped, as the {target.backend} back end lacks the axis: {', '.join(dropped)}"
         yield line
+    for path in planned.damaged:
+        yield f"  {path} is damaged. A run moves it to {listing.DAMAGED}/, and measures what was lost"
+
+
+def others(sweep: Sweep, study: str) -> Iterator[str]:
+    """What other runs are doing with a study."""
+    planned = sweep.plans[study]
+    for run in sweep.survey.alive:
+        if study in run.studies:
+            yield f"  another run has it now: process {run.pid} on {run.host}"
+    queued = [each for each in sweep.survey.queued if each.study == study]
+    needed = (
+        {each for job in (*planned.builds, *planned.measures) for each in sweep.behind(job)}
+        if queued
+        else set()
+    )
+    for wanted, fate in ((True, "waited for, and not submitted again"), (False, "no longer needed")):
+        if jobs := [
+            f"{each.entry.id} ({each.entry.state.lower()})" for each in queued if (each in needed) == wanted
+        ]:
+            yield f"  still in SLURM's queue, {fate}: {listed(jobs, most=_LISTED_JOBS)}"
+
+
+def cost(sweep: Sweep) -> Iterator[str]:
+    """What the plan takes of a cluster."""
+    jobs = [job for each in sweep.plans.values() if each.measures for job in (*each.builds, *each.measures)]
+    if not jobs:
+        return
+    line = f"In all: {plural(len(jobs), 'job')}, which leave about {_FILES_A_JOB * len(jobs):,} files"
+    if any(job.allocation.gpus for job in jobs):
+        expected = sum(job.allocation.gpus * job.seconds for job in jobs) / 3600
+        worst = sum(job.allocation.gpus * job.worst_seconds for job in jobs) / 3600
+        line += f"; about {_hours(expected)} GPU-hours, and {_hours(worst)} if all runs to its `timeout`"
+    yield line
+
+
+def _hours(hours: float) -> str:
+    return f"{hours:,.0f}" if hours >= 10 else f"{max(hours, 0.001):.2g}"
 
 
 def summary(folders: Folders, study: str) -> Iterator[str]:
@@ -75,6 +116,11 @@ def _resource_table(rows: list[dict[str, Any]]) -> Iterator[str]:
 
 def failed_job(rule: str, reason: str | None, logs: list[str]) -> Iterator[str]:
     yield f"\nA job of {rule} failed. {reason or ''}".rstrip()
-    for log in filter(Path.exists, map(Path, logs)):
-        yield f"  The end of {log}:"
-        yield from (f"    {line}" for line in log.read_text(errors="replace").splitlines()[-_LOG_LINES:])
+    for log in map(Path, logs):
+        if lines := ending(log, _LOG_LINES):
+            yield f"  The end of {log}:"
+            yield from (f"    {line}" for line in lines)
+
+
+def ending(log: Path, count: int) -> list[str]:
+    return log.read_text(errors="replace").splitlines()[-count:] if log.exists() else []

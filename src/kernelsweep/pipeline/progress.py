@@ -4,16 +4,16 @@ import atexit
 import logging
 import sys
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from kernelsweep.files import read_json
 from kernelsweep.pipeline.sweep import Sweep
-from kernelsweep.store import journal
+from kernelsweep.store import arrays, journal, listing
 from kernelsweep.variables import USABLE
 
 _TERMINAL_SECONDS, _LOG_SECONDS = 0.5, 15
@@ -34,7 +34,15 @@ class Watcher:
         self._tasks = {}
         for name in studies:
             self._tasks[name] = self._bars.add_task(name, total=sweep.plans[name].to_measure, failed="")
-        self._finished: dict[str, Counter[str]] = {}
+        self._statuses: dict[str, dict[str, str]] = {name: {} for name in studies}
+        self._offsets: dict[Path, int] = defaultdict(int)
+        self._prefixes = {
+            name: (
+                sweep.routing.run,
+                *{each for job in sweep.plans[name].measures for each in sweep.prefixes(job)},
+            )
+            for name in studies
+        }
         self._stderr = sys.stderr
         self._loggers = [
             h for h in handlers if isinstance(h, logging.StreamHandler) and h.stream is sys.stderr
@@ -75,17 +83,16 @@ class Watcher:
                     )
 
     def _counts(self, study: str) -> Counter[str]:
-        routing = self._sweep.routing
-        counts: Counter[str] = Counter()
-        journals = list(routing.folders.store(study).glob(f"{routing.run}.*{journal.SUFFIX}"))
-        for job in self._sweep.plans[study].measures:
-            if job.shard.name not in self._finished and (marker := self._sweep.marker(job)).exists():
-                self._finished[job.shard.name] = Counter(read_json(marker))
-            if job.shard.name in self._finished:
-                counts += self._finished[job.shard.name]
-                continue
-            for path in journals:
-                if path.name.startswith(job.shard.prefix):
-                    with suppress(FileNotFoundError):
-                        counts.update(record["status"] for record in journal.read(path))
-        return counts
+        """Reads only what is new."""
+        statuses, offsets = self._statuses[study], self._offsets
+        for path in listing.shards(self._sweep.routing.folders.store(study), self._prefixes[study]):
+            if path.suffix == journal.SUFFIX:
+                with suppress(FileNotFoundError), path.open("rb") as stream:
+                    stream.seek(offsets[path])
+                    lines = (content := stream.read())[: content.rfind(b"\n") + 1]
+                    offsets[path] += len(lines)
+                    statuses |= {each["point_id"]: each["status"] for each in journal.parse(lines)}
+            elif path not in offsets:
+                offsets[path], values = 0, arrays.read(path, [], ("point_id", "status")).values
+                statuses |= zip(values["point_id"], values["status"], strict=True)
+        return Counter(statuses.values())

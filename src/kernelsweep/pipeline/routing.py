@@ -22,13 +22,17 @@ class Rule(BaseModel, frozen=True):
     scheduled: bool = False
 
     @property
+    def place(self) -> str:
+        return "scheduled" if self.scheduled else "here"
+
+    @property
     def setup(self) -> Callable[[Any], str]:
         """The target's shell lines. A function, since Snakemake would read `${X}` in a text as a wildcard."""
         # `module` and `conda activate` use unset variables.
         return lambda wildcards: f"set +u\n{self.allocation.setup}\n" if self.allocation.setup else ""
 
     def memory(self, wildcards: Any, resources: Any) -> int:
-        """The MiB at which SLURM would kill the job, or 0. A job's steps do not inherit this from SLURM."""
+        """The MiB at which SLURM would kill the job, or 0."""
         per_core, whole = resources.get("mem_mb_per_cpu"), resources.get("mem_mb")
         granted = per_core * self.allocation.cores if per_core else whole
         return granted if self.scheduled and isinstance(granted, int) else 0
@@ -38,6 +42,7 @@ class Routing(BaseModel):
     root: Path
     run: str
     rules: dict[str, Rule] = {}
+    dask_scheduler: str = ""
 
     @property
     def folders(self) -> Folders:

@@ -1,8 +1,10 @@
 """What the Snakefile calls. The one place that knows Snakemake's internals."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +15,7 @@ from kernelsweep.pipeline.routing import Routing
 if TYPE_CHECKING:
     from kernelsweep.study.document import Document
 
+_MEMORY_MB = 6000
 _ROUTING = "kernelsweep_routing"
 # Progress lines that `--quiet progress` lets through, several for each job.
 _CHATTER = ("Select jobs to execute", "Execute ", "Touching output file")
@@ -62,7 +65,8 @@ class MainSession(Session):
             raise KernelsweepError("a `prefix` cannot move kernelsweep's results: give its config a `tag`")
         settings = workflow.resource_settings
         cores = None if settings.nodes is not None else settings.cores or 1
-        self._sweep = Sweep(*(_of_module(config) if self._is_module else _of_command(workflow)), cores)
+        document, options = _of_module(config) if self._is_module else _of_command(workflow)
+        self._sweep = Sweep(document, options, cores, None if _gives_memory(workflow) else _MEMORY_MB)
         self._add_hooks()
         super().__init__(self._sweep.routing)
         plans = self._sweep.plans
@@ -71,8 +75,11 @@ class MainSession(Session):
         self._jobs = {job.shard.name: job for plan in plans.values() for job in plan.measures}
         self._wanted: set[str] = set()
         self._watcher: Any = None
+        self._run: Any = None
         for plan in plans.values():
-            self._tell(messages.plan(plan))
+            self._tell([*messages.plan(plan), *messages.others(self._sweep, plan.study.name)])
+        for line in messages.cost(self._sweep):
+            self._tell([line])
         # Snakemake calls no hook when there is nothing to do.
         for name, plan in plans.items():
             if plan.current and self.folders.report(name).exists():
@@ -90,9 +97,45 @@ class MainSession(Session):
             ):
                 theirs = getattr(workflow, name)
                 setattr(workflow, name, lambda log, ours=ours, theirs=theirs: (ours(), theirs(log)))
-            return execute(*arguments, **options)
+            self._forgive_kills()
+            try:
+                return execute(*arguments, **options)
+            finally:
+                if self._run:
+                    self._run.ended = True
+                    with suppress(OSError):
+                        self._run.save(self.folders)
 
         workflow.execute = with_hooks
+
+    def _forgive_kills(self) -> None:
+        """Snakemake's locks and marks outlive `kill -9`. Runs keep apart without them."""
+        workflow, build_dag = self._workflow, self._workflow._build_dag
+
+        def with_fewer_locks() -> None:
+            persistence = workflow.persistence
+            for name in ("all_inputfiles", "all_outputfiles"):
+                files = getattr(persistence, name)
+                setattr(
+                    persistence,
+                    name,
+                    lambda files=files: (each for each in files() if not self._is_ours(each)),
+                )
+            build_dag()
+
+        workflow._build_dag = with_fewer_locks
+        if not self._is_module:
+            workflow.dag_settings.force_incomplete = True
+
+    def _is_ours(self, file: str) -> bool:
+        return any(
+            Path(file).is_relative_to(each)
+            for each in (
+                self.folders.work,
+                self.folders.index,
+                *(self.folders.root / name for name in self.studies),
+            )
+        )
 
     def builds(self) -> list[Path]:
         return [self._sweep.marker(job) for plan in self._sweep.plans.values() for job in plan.builds]
@@ -114,7 +157,10 @@ class MainSession(Session):
 
         jobs = list(self._workflow.dag.needrun_jobs())
         self._wanted = {str(path) for job in jobs for path in job.output}
-        self._sweep.freeze(self._wanted)
+        try:
+            self._claim(jobs)
+        except (KernelsweepError, OSError) as error:
+            sys.exit(f"error: {error}")
         settings = self._workflow.config_settings
         if not self._is_module:  # A queued job must not read the config, which may have been edited since.
             settings.configfiles = []
@@ -127,10 +173,53 @@ class MainSession(Session):
         if Quietness.PROGRESS in (self._workflow.output_settings.quiet or ()):
             logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
 
+    def _claim(self, needed: list[Any]) -> None:
+        """Makes sure that the run can go ahead, and only then changes anything."""
+        from kernelsweep.pipeline import runs, steps
+
+        sweep, executor = self._sweep, self._workflow.scheduler._executor
+        planned = {
+            str(sweep.marker(job)): job
+            for plan in sweep.plans.values()
+            for job in (*plan.builds, *plan.measures)
+        }
+        jobs = {
+            each: planned[str(each.output[0])]
+            for each in needed
+            if each.output and str(each.output[0]) in planned
+        }
+        run = runs.Run(
+            id=self.routing.run,
+            studies=self.studies,
+            snapshots=[plan.study.source.digest for plan in sweep.plans.values()],
+            shards={
+                f"rule_{each.name}_wildcards_{job.shard.name}": sweep.file(job) for each, job in jobs.items()
+            },
+        )
+        if jobs and type(executor).__module__ == "snakemake_executor_plugin_slurm":
+            from kernelsweep.pipeline.dispatch import Dispatcher
+
+            dispatcher = Dispatcher(executor, sweep, jobs, lambda line: self._tell([line]))
+            dispatcher.try_requests()
+            dispatcher.take_over()
+            run.job_name, run.clusters = executor.run_uuid, dispatcher.clusters
+        elif ids := sorted({each.entry.id for job in jobs.values() for each in sweep.behind(job)}):
+            raise KernelsweepError(
+                f"SLURM's jobs have some of these points. "
+                f"Run with `--profile slurm`, or `scancel {' '.join(ids)}`"
+            )
+        sweep.survey.claim(run)
+        self._run, os.environ[runs.OWNER] = run, str(os.getpid())
+        sweep.freeze(self._wanted)
+        if self._renewed() and self.folders.index.exists():  # It would show the old findings meanwhile.
+            steps.index(str(self.folders.root))
+
     def succeed(self) -> None:
         from kernelsweep.pipeline import messages
 
         self._watcher.stop()
+        self._run.job_name = ""
+        self._sweep.survey.tidy(self._run)
         if str(self.routing.built) in self._wanted:
             print(*messages.resources(self._sweep), sep="\n")
         self._summarise()
@@ -140,13 +229,16 @@ class MainSession(Session):
         from kernelsweep.pipeline import steps
 
         self._watcher.stop()
-        for name in self._renewed():
-            if not self.seals[name].exists():
-                steps.aggregate(str(self.folders.root), name, "1")
-                if str(self.folders.report(name)) in self._wanted:
-                    steps.report(str(self.folders.root), name)
-        if str(self.folders.index) in self._wanted:
-            steps.index(str(self.folders.root))
+        try:
+            for name in self._renewed():
+                if not self.seals[name].exists():
+                    steps.aggregate(str(self.folders.root), name, "1")
+                    if str(self.folders.report(name)) in self._wanted:
+                        steps.report(str(self.folders.root), name)
+            if str(self.folders.index) in self._wanted:
+                steps.index(str(self.folders.root))
+        except (KernelsweepError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr)
         self._summarise()
 
     def _renewed(self) -> list[str]:
@@ -165,12 +257,19 @@ class MainSession(Session):
         logger.info("\n".join(lines))
 
 
+def _gives_memory(workflow: Any) -> bool:
+    """Whether the profile does. Snakemake's own formula would give these jobs 1 GB."""
+    defaults = workflow.resource_settings._parsed_default_resources.args
+    return any(each.startswith("mem") and "input.size_mb" not in each for each in defaults)
+
+
 def _of_command(workflow: Any) -> tuple["Document", dict[str, Any]]:
     """The config, and the options."""
-    from kernelsweep.study.config import DEFAULT_CONFIG
+    from kernelsweep.study.config import CONFIG_VARIABLE, DEFAULT_CONFIG
     from kernelsweep.study.document import Document
 
-    files = workflow.config_settings.configfiles or [DEFAULT_CONFIG]
+    given = [os.environ.pop(CONFIG_VARIABLE)] if CONFIG_VARIABLE in os.environ else []
+    files = [*given, *workflow.config_settings.configfiles] or [DEFAULT_CONFIG]
     if len(files) > 1:
         raise KernelsweepError("give one config file: they replace the default, and are never merged")
     # As typed: Snakemake's own reading makes `tag=1.10` a number.

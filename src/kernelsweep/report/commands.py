@@ -76,7 +76,7 @@ def _require(path: Path) -> None:
 
 def _load(file: Path) -> Results:
     _require(file)
-    study = dataset.read(file)
+    study = dataset.read_lean(file)
     if "study" not in study.attrs:
         raise KernelsweepError(f"{file} holds one job's points: give the study's study.nc")
     return Results(study)

@@ -2,16 +2,17 @@
 
 import time
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.store import journal
+from kernelsweep.store import journal, listing
 
 Key = tuple[str, int]  # A point's id, and the moment of its record. A retry's record starts without addenda.
 
 
 def new_file(store: Path, prefix: str) -> Path:
-    return store / "addenda" / f"{prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
+    return store / listing.ADDENDA / f"{prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
 
 
 def append(path: Path, fields: dict[Key, dict[str, Any]]) -> None:
@@ -19,11 +20,13 @@ def append(path: Path, fields: dict[Key, dict[str, Any]]) -> None:
     journal.append(path, {"at": time.time(), "records": [[*key, own] for key, own in fields.items()]})
 
 
-def read(store: Path, prefix: str = "") -> dict[Key, dict[str, Any]]:
-    """The newest value of each field."""
-    lines = [line for path in store.glob(f"addenda/{prefix}*{journal.SUFFIX}") for line in journal.read(path)]
-    merged: dict[Key, dict[str, Any]] = {}
-    for line in sorted(lines, key=lambda line: line["at"]):
-        for point_id, moment, fields in line["records"]:
-            merged.setdefault((point_id, moment), {}).update(fields)
-    return merged
+def lines(paths: list[Path], damaged: list[Path] | None) -> list[dict[str, Any]]:
+    """The oldest first."""
+    return sorted(
+        (line for path in paths for line in journal.read(path, damaged)), key=lambda line: line["at"]
+    )
+
+
+def read(paths: list[Path], damaged: list[Path] | None) -> Iterator[tuple[Key, dict[str, Any]]]:
+    for line in lines(paths, damaged):
+        yield from (((point_id, moment), fields) for point_id, moment, fields in line["records"])

@@ -1,75 +1,131 @@
 """Reduces a store's files to one dataset, in a dask tree, with a row for every planned point."""
 
 import json
+import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from kernelsweep.store import addenda, dataset, index, searched, shard
-from kernelsweep.variables import FORMAT_VERSION
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.store import addenda, arrays, dataset, listing, searched
+from kernelsweep.store.arrays import Arrays
+from kernelsweep.store.packed import Table
+from kernelsweep.variables import ADDENDA, COUNTERS, FORMAT_VERSION, REMATCH, VARIABLES, Variable
 
 FILES_A_LEAF = 64
-BRANCHES = 8
+BRANCHES = 64
+
+_CONNECT_SECONDS = 10
+_NETCDF = threading.Lock()  # netCDF4 is not safe in threads, and a cluster's workers may have several.
 
 
-def aggregate(store: Path, manifest: dict[str, Any], processes: int = 1) -> xr.Dataset:
+class _Part(NamedTuple):
+    records: Table
+    rematches: Table
+    counters: Table
+    damaged: list[Path]
+
+
+def aggregate(
+    store: Path,
+    manifest: dict[str, Any],
+    processes: int = 1,
+    scheduler: str = "",
+    damaged: list[Path] | None = None,
+) -> xr.Dataset:
+    """`scheduler` is the address of a dask cluster. The files that cannot be read in full join `damaged`."""
     manifest = searched.listed(store, manifest)
-    measured = _reduce(index.files(store), processes)
-    rows = pd.Index(measured.point_id.values).get_indexer(manifest["ids"])
-    # A point that has no record gets -1, and so this last row.
-    blank = dataset.from_records([{"point_id": "", "status": "pending", "measured_at": 0}])
-    blank["measured_at"].values[:] = np.datetime64("NaT")
-    blank["message"].values[:] = "not measured yet"
-    study = _concatenate([measured, blank]).isel(point=rows)
-    study = study.assign_coords(point_id=study.point_id.copy(data=np.array(manifest["ids"], object)))
-    study = study.isel(sample=slice(max(1, int(study.sample_seconds.count("sample").max()))))
-    leftovers = [name for name in study.data_vars if name not in blank and study[name].isnull().all()]
-    study.attrs = {key: manifest[key] for key in ("study", "kernel", "kernel_digest")}
-    study.attrs |= {key: json.dumps(manifest[key]) for key in ("focus", "question", "recipe")}
-    study.attrs["format_version"] = FORMAT_VERSION
-    study = dataset.with_addenda(study.drop_vars(leftovers), addenda.read(store))
-    return dataset.label(study, manifest["targets"], manifest["axes"])
+    whole = _reduce(store.absolute(), processes, scheduler)
+    if damaged is not None:
+        damaged += whole.damaged
+    ids = np.array(manifest["ids"], object)
+    columns = whole.records.select(ids)
+    if len(whole.rematches.keys) or len(whole.counters.keys):
+        keys = list(map(_key, ids, columns["measured_at"].unpacked(0).tolist()))
+    else:
+        keys = manifest["ids"]
+    columns |= whole.rematches.select(keys) | whole.counters.select(keys)
+    del keys
+    width = max(1, *(each.width for each in columns.values()))
+    variables, study = whole.records.variables | ADDENDA, {}
+    for name in list(columns):
+        values = columns.pop(name).unpacked(width)
+        if name in VARIABLES or name in ADDENDA or not np.isnan(values).all():
+            study[name] = dataset.described(variables[name], values)
+    missing = study["status"].values == ""
+    study["status"].values[missing], study["message"].values[missing] = "pending", "not measured yet"
+    attributes = {key: manifest[key] for key in ("study", "kernel", "kernel_digest")}
+    attributes |= {key: json.dumps(manifest[key]) for key in ("focus", "question", "recipe")}
+    attributes["format_version"] = FORMAT_VERSION
+    measured = xr.Dataset(study, {"point_id": dataset.described(arrays.POINT_ID, ids)}, attributes)
+    return dataset.label(measured, manifest["targets"], manifest["axes"])
 
 
-def _reduce(paths: list[Path], processes: int) -> xr.Dataset:
+def _reduce(store: Path, processes: int, scheduler: str) -> _Part:
+    shards, added = listing.shards(store), listing.addenda(store)
+    count = max(1, -(-max(len(shards), len(added)) // FILES_A_LEAF))
+    if count == 1 and not scheduler:
+        return _read(shards, added)
     import dask
 
-    leaves = [paths[i : i + FILES_A_LEAF] for i in range(0, len(paths), FILES_A_LEAF)] or [[]]
-    level = [dask.delayed(_read)(leaf) for leaf in leaves]
-    while len(level) > 1:
-        level = [dask.delayed(_newest)(level[i : i + BRANCHES]) for i in range(0, len(level), BRANCHES)]
-    # netCDF4 is not safe in threads.
-    scheduler = "processes" if len(leaves) > 1 and processes > 1 else "synchronous"
-    reduced: xr.Dataset = level[0].compute(scheduler=scheduler, num_workers=processes, chunksize=1)
-    return reduced
+    level = [dask.delayed(_read, traverse=False)(shards[i::count], added[i::count]) for i in range(count)]
+    while len(level) > BRANCHES:
+        level = [dask.delayed(_merge)(level[i : i + BRANCHES]) for i in range(0, len(level), BRANCHES)]
+    if scheduler:
+        with _client(scheduler) as client:
+            return _merge(client.compute(level, sync=True))
+    kind = "processes" if processes > 1 else "synchronous"
+    return _merge(dask.compute(*level, scheduler=kind, num_workers=processes, chunksize=1))
 
 
-def _read(paths: list[Path]) -> xr.Dataset:
-    return _newest([dataset.from_records([]), *map(shard.read, paths)])
+def _client(address: str) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise KernelsweepError(f"cannot reach the dask scheduler at {address}: {error}") from None
 
 
-def _newest(parts: Sequence[xr.Dataset]) -> xr.Dataset:
+def _read(shards: list[Path], added: list[Path]) -> _Part:
+    damaged: list[Path] = []
+    tables = [_of_shard(arrays.of_records([]))]
+    for path in shards:
+        if not path.parent.is_dir():
+            raise KernelsweepError(f"dask's workers must see {path.parent}")
+        with _NETCDF:
+            found = arrays.read(path, damaged)
+        tables.append(_of_shard(found))
+    lines = addenda.lines(added, damaged)
+    return _Part(
+        Table.newest(tables).shared(), _of_addenda(lines, REMATCH), _of_addenda(lines, COUNTERS), damaged
+    )
+
+
+def _of_shard(found: Arrays) -> Table:
+    return Table.of(found.values.pop("point_id"), found.values["measured_at"], found)
+
+
+def _of_addenda(lines: list[dict[str, Any]], variables: dict[str, Variable]) -> Table:
+    own = [
+        (line["at"], *each) for line in lines for each in line["records"] if variables.keys() & each[2].keys()
+    ]
+    keys = np.array([_key(point_id, moment) for _, point_id, moment, _ in own], object)
+    values = {
+        name: arrays.column(each, [row[3].get(name) for row in own]) for name, each in variables.items()
+    }
+    return Table.newest([Table.of(keys, np.array([row[0] for row in own]), Arrays(values, variables))])
+
+
+def _key(point_id: str, moment: int) -> str:
+    return f"{point_id} {moment}"
+
+
+def _merge(parts: Sequence[_Part]) -> _Part:
     """A retry appends, and the newest record of a point wins."""
-    joined = _concatenate(parts)
-    order = np.argsort(joined.measured_at.values, kind="stable")
-    superseded = pd.Index(joined.point_id.values[order]).duplicated(keep="last")
-    return joined.isel(point=order[~superseded])
-
-
-def _concatenate(parts: Sequence[xr.Dataset]) -> xr.Dataset:
-    """Parts may differ in their count of samples, and in their stages and metrics."""
-    width = max(part.sizes["sample"] for part in parts)
-    columns = {}
-    for name, model in {name: v for part in parts for name, v in part.variables.items()}.items():
-        pieces = []
-        for part in parts:
-            piece = part.variables[name].values if name in part else np.full(part.sizes["point"], np.nan)
-            if piece.ndim == 2:
-                piece = np.pad(piece, [(0, 0), (0, width - piece.shape[1])], constant_values=np.nan)
-            pieces.append(piece.astype(object) if piece.dtype.kind in "UT" else piece)
-        columns[name] = xr.Variable(model.dims, np.concatenate(pieces), model.attrs)
-    return xr.Dataset(columns).set_coords("point_id")
+    records, rematches, counters, damaged = zip(*parts, strict=True)
+    paths = [path for each in damaged for path in each]
+    return _Part(Table.newest(records), Table.newest(rematches), Table.newest(counters), paths)

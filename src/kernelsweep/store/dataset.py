@@ -1,18 +1,22 @@
 """Records as an xarray dataset with one row a point, and that dataset in netCDF."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.files import replacing
+from kernelsweep.store import arrays
 from kernelsweep.study.axes import Value
-from kernelsweep.variables import ADDENDA, FORMAT_VERSION, METRIC_PREFIX, STAGE_PREFIX, VARIABLES, Variable
+from kernelsweep.variables import ADDENDA, FORMAT_VERSION, VARIABLES, Variable
 
+_CHUNK = 8192, 10  # Points and samples. Most points have few samples, and a chunk without any is not written.
 _NOT_SET = np.iinfo(np.int64).min
 _TIME = {"units": "microseconds since 1970-01-01", "dtype": "int64", "_FillValue": _NOT_SET}
 _TYPES: dict[str, type] = {"boolean": bool, "integer": int, "number": float, "text": str}
@@ -20,50 +24,22 @@ _TYPES: dict[str, type] = {"boolean": bool, "integer": int, "number": float, "te
 
 def from_records(records: Sequence[dict[str, Any]]) -> xr.Dataset:
     """The measured variables, labelled by `point_id`."""
-    variables = dict(VARIABLES)
-    for record in records:
-        for name in record:
-            if name.startswith(STAGE_PREFIX):
-                variables[name] = Variable(f"median time of the stage {name.removeprefix(STAGE_PREFIX)}", "s")
-            elif name.startswith(METRIC_PREFIX):
-                variables[name] = Variable(name.removeprefix(METRIC_PREFIX), record["units"][name])
-    columns = {
-        name: _column(variable, [r.get(name) for r in records]) for name, variable in variables.items()
-    }
-    ids = _column(
-        Variable("hash of all that defines the point", kind="text"), [r["point_id"] for r in records]
-    )
-    return xr.Dataset(columns, {"point_id": ids}, {"format_version": FORMAT_VERSION})
+    values, variables = arrays.of_records(records)
+    columns = {name: described(variables[name], each) for name, each in values.items()}
+    return xr.Dataset(columns, attrs={"format_version": FORMAT_VERSION}).set_coords("point_id")
+
+
+def described(variable: Variable, values: Any) -> xr.Variable:
+    if variable.kind == "time":
+        moments = values.view("datetime64[us]").astype("datetime64[ns]")
+        return xr.Variable("point", moments, {"long_name": variable.long_name})
+    attributes = {"long_name": variable.long_name, "units": variable.units}
+    # Without the fast path, xarray has pandas copy every text, to see if it is a date.
+    return xr.Variable(("point", "sample")[: values.ndim], values, attributes, fastpath=True)
 
 
 def _column(variable: Variable, values: list[Any], width: int = 1) -> xr.Variable:
-    attributes = {"long_name": variable.long_name, "units": variable.units}
-    if variable.kind == "text":
-        return xr.Variable("point", np.array([value or "" for value in values], object), attributes)
-    if variable.kind == "time":
-        moments = np.array([round(value * 1e6) for value in values], "datetime64[us]")
-        return xr.Variable("point", moments.astype("datetime64[ns]"), {"long_name": variable.long_name})
-    if variable.kind == "number":
-        return xr.Variable("point", np.array(values, float), attributes)
-    samples = np.full((len(values), max([width, *(len(row) for row in values if row)])), np.nan)
-    for padded, row in zip(samples, values, strict=True):
-        padded[: len(row or ())] = row or ()
-    return xr.Variable(("point", "sample"), samples, attributes)
-
-
-def with_addenda(dataset: xr.Dataset, addenda: Mapping[tuple[str, int], dict[str, Any]]) -> xr.Dataset:
-    moments = dataset.measured_at.values.astype("datetime64[us]").astype(np.int64).tolist()
-    rows = [addenda.get(key, {}) for key in zip(dataset.point_id.values.tolist(), moments, strict=True)]
-    columns = {
-        name: _column(each, [row.get(name) for row in rows], dataset.sizes["sample"])
-        for name, each in ADDENDA.items()
-    }
-    # A rematch may have more rounds than any point has samples.
-    samples = dataset.sample_seconds.variable
-    padded = samples.pad(
-        sample=(0, columns["rematch_round_seconds"].shape[1] - samples.shape[1]), keep_attrs=True
-    )
-    return dataset.drop_vars("sample_seconds").assign(columns | {"sample_seconds": padded})
+    return described(variable, arrays.column(variable, values, width))
 
 
 def complete(dataset: xr.Dataset, variables: Mapping[str, Variable] = VARIABLES | ADDENDA) -> xr.Dataset:
@@ -89,7 +65,9 @@ def _coordinate(values: list[Value], attributes: dict[str, Any]) -> xr.Variable:
         kinds = {float}
     kind = next((name for name, python in _TYPES.items() if kinds == {python}), "text")
     attributes = attributes | {"type": kind}
-    if kind == "text":
+    # xarray reads integers with gaps as floats, which would round these.
+    huge = kind == "integer" and None in values and any(abs(int(v or 0)) > 2**53 for v in values)
+    if kind == "text" or huge:
         if others := {str(value): value for value in values if not isinstance(value, str | None)}:
             attributes["not_text"] = json.dumps(others)
         return xr.Variable(
@@ -127,19 +105,43 @@ def declared_values(dataset: xr.Dataset, name: str) -> dict[Value, Value]:
 def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:
     """An axis in its declared type, with None where a point does not have it."""
     python = _TYPES[dataset[name].attrs["type"]]
+    blanks = ("",) if python is float else ("", _NOT_SET)
     return [
-        None if value in ("", _NOT_SET) or value != value else python(value)
+        None if value in blanks or value != value else python(value)
         for value in dataset[name].values.tolist()
     ]
 
 
 def write(dataset: xr.Dataset, path: Path) -> None:
-    encoding: dict[str, dict[str, Any]] = {"measured_at": _TIME}
-    encoding |= {
-        str(name): {"zlib": True, "complevel": 1} for name, each in dataset.items() if each.ndim == 2
-    }
+    """Samples go block by block, since all of them, padded, may not fit in memory."""
+    import netCDF4
+
+    samples = {str(name): each.variable for name, each in dataset.items() if each.ndim == 2}
     with replacing(path) as scratch:
-        dataset.drop_encoding().to_netcdf(scratch, engine="netcdf4", encoding=encoding)
+        try:
+            rest = dataset.drop_vars(samples).drop_encoding()
+            rest.to_netcdf(scratch, engine="netcdf4", encoding={"measured_at": _TIME})
+            with netCDF4.Dataset(scratch, "a") as file:
+                file.createDimension("sample", dataset.sizes["sample"])
+                for name, variable in samples.items():
+                    _write_samples(file, name, variable)
+        except RuntimeError as error:  # netCDF does not pass the system's reason on.
+            raise KernelsweepError(f"cannot write {path}: is the disk or the quota full? ({error})") from None
+
+
+def _write_samples(file: Any, name: str, variable: xr.Variable) -> None:
+    count, width = variable.shape
+    chunk = max(1, min(count, _CHUNK[0])), min(width, _CHUNK[1])
+    stored = file.createVariable(
+        name, "f8", variable.dims, zlib=True, complevel=1, chunksizes=chunk, fill_value=np.nan
+    )
+    stored.setncatts(variable.attrs | {"coordinates": file["seconds"].coordinates})
+    for row in range(0, count, chunk[0]):
+        for column in range(0, width, chunk[1]):
+            block = slice(row, row + chunk[0]), slice(column, column + chunk[1])
+            if np.isnan(values := variable[block].values).all():
+                break
+            stored[block] = values
 
 
 def file_of(path: Path) -> Path:
@@ -148,15 +150,55 @@ def file_of(path: Path) -> Path:
 
 
 def read(path: Path | str) -> xr.Dataset:
+    with _opened(path) as dataset:
+        return dataset.load()
+
+
+def read_lean(path: Path) -> xr.Dataset:
+    """In the form that was written, with each text held once, and samples left in the file until used.
+
+    xarray would make every text as long as its column's longest.
+    """
+    import netCDF4
+
+    with _reading(path), netCDF4.Dataset(path) as file:
+        texts = {
+            name: xr.Variable(each.dimensions, _shared(each[:]), vars(each), fastpath=True)
+            for name, each in file.variables.items()
+            if each.dtype is str
+        }
+        order, labels = (
+            list(file.variables),
+            getattr(file.variables.get("seconds"), "coordinates", "").split(),
+        )
+    dataset = _opened(
+        path,
+        drop_variables=list(texts),
+        mask_and_scale={name: name == "measured_at" for name in order},
+        decode_coords=False,
+    )
+    lean = dataset.assign(texts)[order].set_coords(labels)
+    lean.set_close(dataset.close)
+    return lean
+
+
+def _shared(texts: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(texts)
+    return np.asarray(distinct[codes])
+
+
+def _opened(path: Path | str, **options: Any) -> xr.Dataset:
+    with _reading(path):
+        dataset = xr.open_dataset(path, engine="netcdf4", **options)
+    arrays.check_version(path, dataset.attrs.get("format_version"))
+    return dataset
+
+
+@contextmanager
+def _reading(path: Path | str) -> Iterator[None]:
     try:
-        dataset = xr.load_dataset(path, engine="netcdf4")
+        yield
     except FileNotFoundError:
         raise
     except OSError as error:
         raise KernelsweepError(f"cannot read {path} as a dataset: {error.strerror}") from None
-    version = dataset.attrs.get("format_version")
-    if version is None:
-        raise KernelsweepError(f"{path} is not a kernelsweep dataset: it has no format_version")
-    if version > FORMAT_VERSION:
-        raise KernelsweepError(f"{path} has format version {version}: upgrade kernelsweep to read it")
-    return dataset

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kernelsweep.store import index, journal
+from kernelsweep.errors import KernelsweepError
+from kernelsweep.store import journal, listing
 from kernelsweep.study.identity import Point, tabulate
 from kernelsweep.study.lattice import Values
 from kernelsweep.study.search import Searches
@@ -12,7 +13,7 @@ from kernelsweep.study.search import Searches
 
 def tried(store: Path, searches: list[Searches]) -> list[list[list[Point]]]:
     """For each target's searches, and each goal of those."""
-    stored = {key: axes for path in index.files(store) for key, axes in _axes(path)} if searches else {}
+    stored = {key: axes for path in listing.shards(store) for key, axes in _axes(path)} if searches else {}
     return [each.tried(stored) for each in searches]
 
 
@@ -32,9 +33,13 @@ def _axes(path: Path) -> Iterator[tuple[str, Values]]:
             path = path.with_suffix(".nc")
     from kernelsweep.store import dataset
 
-    shard, columns = dataset.read(path), {}
+    try:
+        shard, columns = dataset.read_lean(path), {}
+    except KernelsweepError:  # The plan sets it aside.
+        return iter(())
     for name in dataset.axis_names(shard):
         declared = dataset.declared_values(shard, name)
         columns[name] = [declared.get(value, value) for value in dataset.axis_values(shard, name)]
     ids = shard.point_id.values.tolist()
+    shard.close()
     return ((key, {name: column[i] for name, column in columns.items()}) for i, key in enumerate(ids))

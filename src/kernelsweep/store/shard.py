@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-import xarray as xr
-
 from kernelsweep.store import dataset, journal
 from kernelsweep.study.identity import Point
-from kernelsweep.variables import VARIABLES
 
 
 def finish(path: Path, points: list[Point]) -> None:
@@ -19,14 +16,3 @@ def finish(path: Path, points: list[Point]) -> None:
     labelled = dataset.label(dataset.from_records(records), [r["target"] for r in records], axes)
     dataset.write(labelled, path.with_suffix(".nc"))
     path.unlink()
-
-
-def read(path: Path) -> xr.Dataset:
-    """The measured variables of a shard file or a journal."""
-    if path.suffix == journal.SUFFIX:
-        try:
-            return dataset.from_records(journal.read(path))
-        except FileNotFoundError:  # The job has just ended.
-            path = path.with_suffix(".nc")
-    stored = dataset.read(path)
-    return dataset.complete(stored.drop_vars(set(stored.coords) - {"point_id"}), VARIABLES)

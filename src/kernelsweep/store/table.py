@@ -20,6 +20,10 @@ def table(study: xr.Dataset) -> pd.DataFrame:
     )
 
 
+def write_points(study: xr.Dataset, path: Path) -> None:
+    write_csv(table(study), path)
+
+
 def write_csv(rows: pd.DataFrame, path: Path) -> None:
     texts = {name: column.map(_as_text) for name, column in rows.items() if _holds_text(column)}
     with replacing(path) as scratch:

@@ -34,7 +34,7 @@ def _words(given: Any) -> Any:
     """Text is split as a shell would split it, before any value is filled in."""
     if not isinstance(given, str):
         return list(map(_unquoted, given)) if isinstance(given, list) else given
-    words = shlex.split(given.replace("\\\n", " "))
+    words = shlex.split(given.replace("\\\n", " ").replace("\xa0", " "))
     for word in words:
         if _SHELL.fullmatch(word) or (word is words[0] and re.match(r"\w+=|cd$", word)):
             raise ValueError(

@@ -14,6 +14,7 @@ from kernelsweep.study.sections import AtKey, Number, Section, choice, listed, m
 from kernelsweep.study.values import to_bool, to_int
 
 DEFAULT_CONFIG = Path("config/config.yaml")
+CONFIG_VARIABLE = "KERNELSWEEP_CONFIG"  # How `kernelsweep run` names the config to the Snakefile.
 
 # What Snakemake's SLURM executor reads. The numeric ones also take text, as in `runtime: 2h`.
 _COUNTS = ("gpu", "cpus_per_task", "cpus_per_gpu", "nodes", "tasks", "tasks_per_gpu", "tasks_per_node")
@@ -25,9 +26,19 @@ RESOURCES = (*_COUNTS, *_AMOUNTS, *_SLURM, *_OTHERS)
 
 def check_name(name: str) -> str:
     """Names of studies, targets and tags become folders."""
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name == "index.html":
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name.casefold() == "index.html":
         raise ValueError(f"{name!r} cannot be a name: use up to 100 letters, digits, '_', '-' and '.'")
+    if len(name.encode()) > 200:  # File names hold 255 bytes, and a log's adds to it.
+        raise ValueError(f"{name!r} is too long for a file's name")
     return name
+
+
+def _distinct(studies: dict[str, Any]) -> dict[str, Any]:
+    seen: dict[str, str] = {}
+    for name in studies:
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise AtKey(name, f"{other!r} and {name!r} would share a folder where letter case is ignored")
+    return studies
 
 
 def _resources(given: dict[str, int | str]) -> dict[str, int | str]:
@@ -54,7 +65,7 @@ Resources = Annotated[dict[str, Any], BeforeValidator(mapped), AfterValidator(_r
 class Target(Section, frozen=True):
     backend: Annotated[Backend, choice("cuda", "cpu")]
     arch: str | None = None
-    setup: str = ""
+    setup: Annotated[str, AfterValidator(lambda text: text.replace("\xa0", " "))] = ""
     resources: Resources = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -75,8 +86,7 @@ class Measure(Section, frozen=True):
     timeout: Annotated[Number, Field(gt=0)] = 60
     cache: Annotated[Literal["cold", "warm"], choice("cold", "warm")] = "cold"
     leaders: Annotated[int, BeforeValidator(to_int), Field(ge=0, le=100)] = 8
-    # At about a second a point, a job of some minutes.
-    shard_size: Annotated[int, BeforeValidator(to_int), Field(ge=1)] = 256
+    shard_size: Annotated[int, BeforeValidator(to_int), Field(ge=1)] | None = None
     counters: Annotated[bool | Literal["all"], BeforeValidator(_counters)] = False
 
 
@@ -113,10 +123,17 @@ class Study(Section, frozen=True):
         return self
 
 
+class Dask(Section, frozen=True):
+    scheduler: str = ""
+
+
 class Config(Section, frozen=True):
-    studies: Annotated[dict[Name, Study], BeforeValidator(mapped), Field(min_length=1)]
+    studies: Annotated[
+        dict[Name, Study], BeforeValidator(mapped), Field(min_length=1), AfterValidator(_distinct)
+    ]
     targets: Annotated[dict[Name, Target], BeforeValidator(mapped)] = Field(default_factory=dict)
     resources: Resources = Field(default_factory=dict)
+    dask: Dask = Dask()
 
     @model_validator(mode="before")
     @classmethod

@@ -53,20 +53,28 @@ class Folders:
     def work(self) -> Path:
         return self.root / ".work"
 
+    @property
+    def runs(self) -> Path:
+        return self.work / "runs"
+
     def run(self, run: str) -> Path:
-        return self.work / "runs" / run
+        return self.runs / run
 
     def seal(self, study: str, run: str) -> Path:
         """Exists once every job that `run` planned for the study has ended well."""
-        return self.run(run) / "seals" / study
+        return self.work / "seals" / study / run
+
+    def basis(self, study: str) -> Path:
+        """Which plan and which stored files a complete dataset was made from."""
+        return self.seal(study, "basis.json")
 
     @property
     def snapshots(self) -> Path:
         return self.work / "kernels"
 
     @property
-    def cubins(self) -> Path:
-        return self.work / "cubins"
+    def compiled(self) -> Path:
+        return self.work / "compiled"
 
     @property
     def programs(self) -> Path:

@@ -1,6 +1,7 @@
 """A study's grids, `derive` and `where`, expanded to the axis values of each point."""
 
 import ast
+import os
 from collections.abc import Sequence
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
@@ -148,8 +149,12 @@ class Space:
                 listed = written if isinstance(written, list) else [written]
                 return list(dict.fromkeys(convert(value, i) for i, value in enumerate(listed)))
             values = Range(written, convert)
-        if len(values) <= _LONGEST_LIST or any(isinstance(values[i], str) for i in (0, 1, -1)):
-            return list(dict.fromkeys(islice(values, MAX_POINTS + 1)))
+            short = len(values) <= _LONGEST_LIST
+            as_list = short or any(isinstance(values[i], str) for i in (0, 1, -1))
+            if as_list and len(values) > MAX_POINTS:
+                raise ValueError(f"a range of text is over the limit of {MAX_POINTS:,} values")
+        if as_list:
+            return list(dict.fromkeys(values))
         return values
 
     def _convert(self, axis: Axis, written: object) -> Value:
@@ -189,7 +194,7 @@ class Space:
 
 def check_file(axis: Axis, base: Path, name: str) -> None:
     path = input_path(base, name)
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
         also = f"; and {unknown('value', name, axis.choices)}" if axis.choices and not path.suffix else ""
         raise ValueError(f"there is no file {path}{also}")
 

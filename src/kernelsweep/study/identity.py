@@ -3,9 +3,12 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from kernelsweep.study.axes import Axis, Schema, Value
+
+_encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +41,15 @@ class Identity:
             value for key, value in values.items() if isinstance(value, str) and self.axes[key].is_file(value)
         ]
 
+    @cached_property
+    def _problem_axes(self) -> list[str]:
+        return [key for key, axis in self.axes.items() if axis.role == "problem"]
+
     def point(self, values: dict[str, Value]) -> Point:
-        digests = [self.file_digests[file] for file in self.files(values)]
-        identity = json.dumps([self.shared, values, digests], sort_keys=True)
+        digests = [self.file_digests[file] for file in self.files(values)] if self.file_digests else []
+        identity = _encode([self.shared, values, digests])
         tuning = dict(values)
-        problem = {key: tuning.pop(key) for key, axis in self.axes.items() if axis.role == "problem"}
+        problem = {key: tuning.pop(key) for key in self._problem_axes}
         return Point(hashlib.sha256(identity.encode()).hexdigest()[:20], self.target, problem, tuning)
 
 

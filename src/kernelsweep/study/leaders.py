@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from kernelsweep.study.config import Measure
@@ -26,10 +27,19 @@ class Stored(NamedTuple):
     seconds: float
     error: float
     wall_seconds: float
+    compile_seconds: float
+    versions: str
     rematch_id: str = ""
     rematch_message: str | None = None
     profile: str = ""
     counter_message: str = ""
+
+
+@cache
+def software(backend: str, versions: str) -> tuple[str, ...]:
+    """Those of a record's `versions` that bear on its time. Only points that share them compete."""
+    unrelated = ("kernelsweep", *(("cupy", "numba-cuda") if backend == "cpu" else ()))
+    return tuple(each for each in versions.split(", ") if each and not each.startswith(unrelated))
 
 
 def rematches_due(
@@ -38,22 +48,22 @@ def rematches_due(
     measure: Measure,
     question: Question,
     retry: bool = False,
-) -> dict[str, list[Point]]:
-    """For each device model, the leaders among one problem's variants, unless they have met already.
+) -> list[list[Point]]:
+    """For each device model and software, the leaders among one problem's variants, unless they have met.
 
     A rematch that was called off counts as held, unless failures are to be tried again.
     """
     by_device = defaultdict(list)
     for point in variants:
         if (record := stored.get(point.id)) and record.status in USABLE and question.admits(record.error):
-            by_device[record.device].append(point)
-    due = {}
-    for device, points in by_device.items():
+            by_device[record.device, software(record.backend, record.versions)].append(point)
+    due = []
+    for points in by_device.values():
         leaders = _leaders(sorted(points, key=lambda p: stored[p.id].seconds), stored, measure, question)
         records = [stored[point.id] for point in leaders]
         met = {"" if retry and record.rematch_message else record.rematch_id for record in records}
         if len(leaders) > 1 and (len(met) > 1 or "" in met):
-            due[device] = leaders
+            due.append(leaders)
     return due
 
 

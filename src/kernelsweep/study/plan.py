@@ -1,12 +1,13 @@
 """Which of a study's points still need measuring, and the jobs that will build and measure them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from typing import Any, Literal
 
+from kernelsweep.study.estimate import MOST_JOBS, Estimate
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.identity import Point
 from kernelsweep.study.leaders import Stored, rematches_due
@@ -25,6 +26,7 @@ from kernelsweep.variables import USABLE
 Retry = Literal["failed", "all"] | None
 
 _REMATCHES_A_JOB = 64
+_PROGRAMS_A_JOB = 256
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Job:
     allocation: Allocation
     shard: Shard
     after: tuple[str, ...] = ()  # The shards that must end first.
+    seconds: float = 0  # What its points are expected to take.
 
     @property
     def to_measure(self) -> int:
@@ -41,6 +44,13 @@ class Job:
         if shard.searches and not shard.profile:
             return len(shard.points) + shard.searches.goals[0].count - len(shard.contests[0])
         return len(shard.points)
+
+    @property
+    def worst_seconds(self) -> float:
+        """If every point, every problem's inputs and every rematch ran to its time limit."""
+        shard = self.shard
+        problems = {point.problem_key for point in shard.points}
+        return shard.measure.timeout * (self.to_measure + len(problems) + len(shard.contests))
 
 
 def pending(points: list[Point], stored: Mapping[str, Stored], retry: Retry) -> list[Point]:
@@ -65,7 +75,7 @@ def measure_jobs(
     """
     numbers = count()
 
-    def job(like: Point, after: tuple[str, ...] = (), **content: Any) -> Job:
+    def job(like: Point, after: tuple[str, ...] = (), seconds: float = 0, **content: Any) -> Job:
         target = study.targets[like.target]
         allocation = allocate(
             target.backend, target.resources, target.setup, like, "ranks" in study.schema.allocating
@@ -74,22 +84,23 @@ def measure_jobs(
         shard = _shard(
             study, folders, run, next(numbers), like.target, threads=threads, retry=bool(retry), **content
         )
-        return Job("measure", like.target, allocation, shard, after)
+        return Job("measure", like.target, allocation, shard, after, seconds)
 
     jobs, settled = [], [] if study.searches else study.points
     for searches, own in zip(study.searches, tried, strict=True):
         for goal, points in zip(searches.goals, own, strict=True):
             if len(points) < goal.count:
                 one = searches.model_copy(update={"goals": [goal]})
-                jobs.append(
-                    job(goal.start, points=pending(points, stored, retry), contests=[points], searches=one)
-                )
+                left = pending(points, stored, retry)
+                each = Estimate(points, stored, searches.backend, study.measure).seconds(goal.start)
+                seconds = each * (len(left) + goal.count - len(points))
+                jobs.append(job(goal.start, seconds=seconds, points=left, contests=[points], searches=one))
             else:
                 settled += points
     groups = defaultdict(list)
+    allocating = [name for name in study.schema.allocating if name in study.schema.axes]
     for point in settled:
-        axes = point.axes
-        groups[point.target, *(axes.get(name) for name in study.schema.allocating)].append(point)
+        groups[point.target, *map(point.axes.get, allocating)].append(point)
     jobs += [
         each
         for group in groups.values()
@@ -122,14 +133,27 @@ def _allocation_jobs(
         for each in by_problem(points)
         if len(each) > 1 and study.measure.leaders > 1
     }
+    target, due = study.targets[points[0].target], pending(points, stored, retry)
+    estimate, problems = Estimate(points, stored, target.backend, study.measure), by_problem(due)
+    sizes = estimate.sizes(problems, target.resources.get("runtime"))
     parts = [
-        (part, dict.fromkeys(p.problem_key for p in part))
-        for part in pack(pending(points, stored, retry), study.measure.shard_size)
+        (part, dict.fromkeys(p.problem_key for p in part)) for part in pack(zip(problems, sizes, strict=True))
     ]
+    again = {point.id for point in due} if retry else set()
+
+    def holding(keys: Iterable[Any]) -> dict[str, Any]:
+        held = [contests[key] for key in keys]
+        ids = (point.id for variants in held for point in variants) if stored else ()
+        return {
+            "contests": held,
+            "known": {key: stored[key] for key in ids if key in stored and key not in again},
+        }
+
     shares = Counter(key for _, keys in parts for key in keys)
     homes = defaultdict(list)
     for part, keys in parts:
-        measuring = job(points=part, contests=[contests[k] for k in keys if k in contests and shares[k] == 1])
+        held = holding(key for key in keys if key in contests and shares[key] == 1)
+        measuring = job(seconds=sum(map(estimate.seconds, part)), points=part, **held)
         for key in keys:
             homes[key].append(measuring.shard.name)
         yield measuring
@@ -141,9 +165,7 @@ def _allocation_jobs(
     ]
     for start in range(0, len(left), _REMATCHES_A_JOB):
         batch = left[start : start + _REMATCHES_A_JOB]
-        yield job(
-            tuple(name for key in batch for name in homes[key]), contests=[contests[key] for key in batch]
-        )
+        yield job(tuple(name for key in batch for name in homes[key]), **holding(batch))
 
 
 def _lacks_counters(records: list[Stored], retry: Retry, digest: str) -> bool:
@@ -167,7 +189,8 @@ def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folder
         )
         cores = int(shared.get("cpus_per_task", DEFAULT_CORES))
         allocation = Allocation(cores=cores, resources=without_gpus(shared), setup=target.setup)
-        for start in range(0, len(distinct), size := study.measure.shard_size):
+        size = study.measure.shard_size or max(_PROGRAMS_A_JOB, len(distinct) // MOST_JOBS)
+        for start in range(0, len(distinct), size):
             part = distinct[start : start + size]
             yield Job(
                 "build", label, allocation, _shard(study, folders, run, next(numbers), label, points=part)
@@ -177,7 +200,7 @@ def build_jobs(study: StudyPoints, shared: dict[str, int | str], folders: Folder
 def _shard(study: StudyPoints, folders: Folders, run: str, number: int, label: str, **content: Any) -> Shard:
     target = study.targets[label]
     empty: dict[str, Any] = {"threads": None, "points": [], "contests": [], "retry": False, "profile": ""}
-    empty["searches"] = None
+    empty |= {"searches": None, "known": {}, "inherits": []}
     return Shard.model_construct(
         name=f"{study.name}.{number}",
         run=run,

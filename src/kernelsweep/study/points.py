@@ -156,7 +156,7 @@ class Studies:
             if entry not in self._kernels:
                 source = Source.read(entry)
                 self._kernels[entry] = source, describe(source)
-        except KernelsweepError as error:
+        except (KernelsweepError, OSError) as error:
             raise self._document.error(("studies", name, "kernel"), error) from None
         return self._kernels[entry]
 

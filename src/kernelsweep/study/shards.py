@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from kernelsweep.study.axes import Backend
 from kernelsweep.study.config import Measure
 from kernelsweep.study.identity import Point
+from kernelsweep.study.leaders import Stored
 from kernelsweep.study.question import Question
 from kernelsweep.study.search import Searches
 
@@ -26,8 +27,14 @@ class Allocation(BaseModel, frozen=True):
     resources: dict[str, int | str]
     setup: str = ""
 
+    @property
+    def gpus(self) -> int:
+        if gres := _GPU_GRES.fullmatch(str(self.resources.get("gres", ""))):  # That counts for each node.
+            return int(gres[0].removeprefix(gres[1])[1:] or 1) * int(self.resources.get("nodes", 1))
+        return int(self.resources.get("gpu", 0))
 
-class Shard(BaseModel, frozen=True):
+
+class Shard(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """Everything that a job needs, so that no later edit can change or mislabel it."""
 
     name: str
@@ -48,6 +55,8 @@ class Shard(BaseModel, frozen=True):
     has_programs: bool
     points: list[Point]
     contests: list[list[Point]]  # Every variant, stored ones too, of each problem whose rematch it holds.
+    known: dict[str, Stored]  # The records of those of them that this run leaves as they are.
+    inherits: list[str]  # The prefixes of earlier runs' jobs, whose new records count as its own.
     retry: bool  # Whether a rematch that was called off is held again.
     profile: str  # For a job that reads counters, the digest of the plan. It picks from `contests`.
     searches: Searches | None  # With the one goal that the job pursues, or all that it profiles.
@@ -56,6 +65,15 @@ class Shard(BaseModel, frozen=True):
     def prefix(self) -> str:
         """How the names of its files in the store begin. Each attempt at the job has its own."""
         return f"{self.run}.{self.name.rpartition('.')[2]}."
+
+    def tasks(self) -> set[str]:
+        """What a measure job does, in terms that are the same in every run."""
+        if self.profile:
+            return {f"profile {self.target} {self.profile}"}
+        if self.searches:
+            return {f"search {goal.start.id} {goal.count}" for goal in self.searches.goals}
+        contests = (" ".join(sorted(point.id for point in variants)) for variants in self.contests)
+        return {*(point.id for point in self.points), *(f"rematch {each}" for each in contests)}
 
 
 def gpu_model(resources: dict[str, int | str]) -> str | None:
@@ -105,15 +123,19 @@ def by_problem(points: Iterable[Point]) -> list[list[Point]]:
     return list(problems.values())
 
 
-def pack(points: Iterable[Point], size: int) -> Iterator[list[Point]]:
-    """Fills shards with whole problems, and splits only a problem that fills more than one."""
+def pack(problems: Iterable[tuple[list[Point], int]]) -> Iterator[list[Point]]:
+    """Fills shards with whole problems, and splits only a problem that fills more than one.
+
+    Each problem's variants come with the count of them that would fill a shard.
+    """
     shard: list[Point] = []
-    for variants in by_problem(points):
+    filled = 0.0
+    for variants, size in problems:
         for start in range(0, len(variants), size):
             part = variants[start : start + size]
-            if len(shard) + len(part) > size:
+            if (filled := filled + len(part) / size) > 1 + 1e-9:
                 yield shard
-                shard = []
+                shard, filled = [], len(part) / size
             shard += part
     if shard:
         yield shard

@@ -6,10 +6,10 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from kernelsweep.device.base import versions
-from kernelsweep.device.context import gpu_name
+from kernelsweep.device.context import gpu_bus_id, gpu_name
 from kernelsweep.device.nvml import driver_version
 from kernelsweep.measure.devices import ceilings, open_device, stored_ceilings
-from kernelsweep.measure.loading import cache_beside_results
+from kernelsweep.measure.loading import use_job_cache
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
 
@@ -18,6 +18,7 @@ class Machine:
     def __init__(self, backend: str, cores: int, threads_are_an_axis: bool) -> None:
         self._cpu = open_device(backend, cores, threads_are_an_axis) if backend == "cpu" else None
         self.name = self._cpu.name if self._cpu else gpu_name()
+        self.bus_id = None if self._cpu else gpu_bus_id()
 
     def facts(self) -> dict[str, Any]:
         own = self._cpu.facts() if self._cpu else {"device": self.name}
@@ -38,5 +39,5 @@ class Machine:
 
 
 def _measure_gpu(shard: Shard) -> None:
-    cache_beside_results(shard)
+    use_job_cache(shard)
     ceilings(open_device("cuda", 1, False), Folders(shard.root).ceilings)

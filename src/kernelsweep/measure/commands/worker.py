@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from kernelsweep.device.context import try_context
 from kernelsweep.device.cores import available_cores
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.measure.commands.executable import Executable
@@ -32,7 +33,14 @@ class Worker:
             self._executable.verify()
         except KernelsweepError as error:
             return {"status": "failed", "message": str(error)}
-        return self._machine.facts() | {"arch": None}
+        return self._machine.facts() | {"arch": None, "bus_id": self._machine.bus_id}
+
+    def self_test(self) -> dict[str, Any]:
+        try:
+            try_context()
+        except KernelsweepError as error:
+            return {"status": "failed", "message": str(error)}
+        return {}
 
     def calibrate(self) -> dict[str, Any]:
         """One rank's ceilings would say nothing of several."""

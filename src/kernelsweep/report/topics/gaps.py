@@ -39,7 +39,17 @@ def parts(results: Results) -> Iterator[Finding]:
             f"The focus, {words.pairs(results.wanted)}, has no winner on {places}: another problem stands in."
         )
         yield Finding(text, Rank.CAVEAT, "failures")
-    if results.mixes_devices:
+    if results.outdated:
+        places = words.listed(words.place(results, contest) for contest in results.focus)
+        yield Finding(
+            f"The driver or a library changed between measurements, so these are kept apart: {places}. "
+            "To rank all the variants together, run with --config retry=all.",
+            Rank.ALARM,
+            "provenance",
+        )
+    if len({(each.target, results.model(each.device)) for each in results.focus}) > len(
+        {each.target for each in results.focus}
+    ):
         models = words.listed(words.place(results, contest) for contest in results.focus)
         yield Finding(
             f"A target ran on more than one device model, and each has its own winner: {models}.",

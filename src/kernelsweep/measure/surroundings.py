@@ -1,0 +1,99 @@
+"""What may spoil a measurement without being the kernel's fault."""
+
+import errno
+import math
+import os
+import socket
+import time
+from pathlib import Path
+
+from kernelsweep.device.card import Card
+from kernelsweep.errors import KernelsweepError, NodeFault, OutOfTime
+
+SHARE_GPU = "KERNELSWEEP_SHARE_GPU"
+PATIENCE_SECONDS = 30  # With another process on the GPU.
+
+_STOOD_STILL_SECONDS = 2
+_BETWEEN_POINTS, _WITHIN_A_POINT = 0.05, 1  # Seconds from one look at the card to the next.
+# A program can only print these, so they are sought in messages.
+_DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.ESTALE)]
+
+
+class Surroundings:
+    def __init__(self, deadline: float = math.inf) -> None:
+        """The job must stop at `deadline`, by the clock of `time.time`."""
+        self._deadline, self._folder = deadline, Path.cwd()
+        self._card: Card | None = None
+        self._programs = False
+        self._glanced = self._looked = -math.inf
+        self._disturbance = ""
+
+    def watch_gpu(self, bus_id: str, programs: bool) -> None:
+        """The processes of `programs` cannot be told from others, so the card is seen only between them."""
+        self._card = self._card or Card(bus_id, own_contexts=not programs)
+        self._programs = programs
+
+    def settle(self) -> None:
+        """Before a measurement: waits until the GPU is free."""
+        end = time.monotonic() + PATIENCE_SECONDS
+        self._check_job()
+        while intruders := self._intruders(_BETWEEN_POINTS):
+            assert self._card
+            if time.monotonic() > end:
+                raise self.fault(_in_use(intruders))
+            self._card.excuse(intruders)
+            self._check_job()
+            self._looked = -math.inf
+        self._disturbance, self._glanced = "", time.monotonic()
+
+    def glance(self, ended: bool = False) -> None:
+        """Many times a second while the worker is busy."""
+        if time.monotonic() - self._glanced > _STOOD_STILL_SECONDS:
+            self._disturbance = "the job was suspended"
+        self._check_job()
+        if (ended or not self._programs) and (
+            intruders := self._intruders(_BETWEEN_POINTS if ended else _WITHIN_A_POINT)
+        ):
+            self._disturbance, self._looked = _in_use(intruders), -math.inf if ended else self._looked
+        self._glanced = time.monotonic()
+
+    def disturbance(self) -> str:
+        """After a measurement: why it cannot be trusted."""
+        self.glance(ended=True)
+        return self._disturbance
+
+    def rule_out(self, message: str) -> None:
+        """Raises if a point's failure, with this message, was the machine's."""
+        for fault in _DISK_FAULTS:
+            if fault in message:
+                raise self.fault(f"{fault}, in this failure:\n{message}")
+        if self._card and (fault := self._card.fault()):
+            raise self.fault(fault)
+
+    def short_of_memory(self) -> None:
+        """Raises if the memory that a point lacked may be held by another process."""
+        if self._card and not os.environ.get(SHARE_GPU) and (others := self._card.neighbours()[0]):
+            raise self.fault(f"a point ran out of memory, and {_in_use(others)}")
+
+    def fault(self, reason: str) -> NodeFault:
+        return NodeFault(f"cannot measure on {socket.gethostname()}: {reason}")
+
+    def _check_job(self) -> None:
+        if time.time() > self._deadline:
+            raise OutOfTime
+        if (folder := Path.cwd()) != self._folder:
+            raise KernelsweepError(f"{self._folder} was moved to {folder}. Run again from there")
+
+    def _intruders(self, interval: float) -> set[int]:
+        if not self._card or os.environ.get(SHARE_GPU) or time.monotonic() - self._looked < interval:
+            return set()
+        intruders = self._card.intruders()
+        self._looked = time.monotonic()
+        return intruders
+
+
+def _in_use(processes: set[int]) -> str:
+    ids = ", ".join(map(str, sorted(processes)))
+    return (
+        f"another process is using the GPU (among the ids {ids}). To measure all the same, set {SHARE_GPU}=1"
+    )

@@ -1,0 +1,84 @@
+"""What is asked of SLURM's own commands."""
+
+import getpass
+import math
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from kernelsweep.errors import KernelsweepError
+
+ENDED = {"COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "DEADLINE", "PREEMPTED"}
+ENDED |= {"NODE_FAIL", "BOOT_FAIL", "OUT_OF_MEMORY"}
+
+_ANSWER_SECONDS = 120
+_FIELDS = ("JobID", "State", "exit_code", "BatchHost", "Reason", "Name", "Comment")
+
+
+class Entry(NamedTuple):
+    id: str
+    state: str
+    wait_status: str
+    node: str
+    reason: str
+    name: str  # That of its run.
+    comment: str  # Its rule and its shard.
+    cluster: str
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.wait_status) >> 8
+
+
+def queue(names: Iterable[str], clusters: Iterable[str] = ()) -> list[Entry]:
+    """The user's jobs with these names, and those that have just ended."""
+    options = [
+        "--noheader",
+        "--all",
+        "--states=all",
+        f"--user={getpass.getuser()}",
+        f"--name={','.join(names)}",
+    ]
+    options.append("--Format=" + ",".join(f"{field}:0|" for field in _FIELDS))
+    entries = []
+    for cluster in sorted({*clusters} or {""}):
+        for line in _ask("squeue", *options, cluster=cluster).splitlines():
+            if len(fields := line.split("|")) > len(_FIELDS):
+                entries.append(Entry._make([*map(str.strip, fields[: len(_FIELDS)]), cluster]))
+    return entries
+
+
+def cancel(option: str, cluster: str = "") -> None:
+    with suppress(KernelsweepError):
+        _ask("scancel", "--quiet", option, cluster=cluster)
+
+
+def own_deadline() -> float:
+    """When this job's allocation ends, by the clock of `time.time`."""
+    with suppress(KeyError, KernelsweepError, FileNotFoundError):
+        left = _ask("squeue", "--noheader", "--format=%L", f"--jobs={os.environ['SLURM_JOB_ID']}")
+        if parts := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", left.strip()):
+            units = (86400, 3600, 60, 1)
+            return time.time() + sum(
+                int(n or 0) * unit for n, unit in zip(parts.groups(), units, strict=True)
+            )
+    return math.inf
+
+
+def _ask(*command: str, cluster: str = "") -> str:
+    # A user's defaults would hide some jobs.
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))
+    }
+    words = [*command, *[f"--clusters={cluster}"] * bool(cluster)]
+    try:
+        done = subprocess.run(words, capture_output=True, text=True, timeout=_ANSWER_SECONDS, env=environment)
+    except subprocess.TimeoutExpired:
+        raise KernelsweepError(f"{command[0]} gave no answer within {_ANSWER_SECONDS} s") from None
+    if done.returncode:
+        raise KernelsweepError(f"{command[0]} failed: {done.stderr.strip()}")
+    return done.stdout
