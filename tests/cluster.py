@@ -1,4 +1,4 @@
-"""A real one-node SLURM on loopback, with stand-in GPUs and all its state in one folder."""
+"""A real SLURM with two nodes on loopback, with stand-in GPUs and all its state in one folder."""
 
 import getpass
 import os
@@ -23,9 +23,9 @@ SlurmUser={user}
 SlurmdUser={user}
 AuthInfo=socket={home}/munge.socket
 StateSaveLocation={home}/state
-SlurmdSpoolDir={home}/spool
+SlurmdSpoolDir={home}/spool/%n
 SlurmctldPidFile={home}/slurmctld.pid
-SlurmdPidFile={home}/slurmd.pid
+SlurmdPidFile={home}/%n.pid
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 JobAcctGatherType=jobacct_gather/linux
@@ -36,9 +36,18 @@ SelectTypeParameters=CR_CPU_Memory
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
-NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=8 RealMemory=32000 Gres=gpu:h100:1
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+ReturnToService=2
+KillWait=5
+NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=8 RealMemory=32000 Gres=gpu:h100:2
+NodeName=spare NodeHostname={host}-2 NodeAddr=127.0.0.1 Port={ports[2]} CPUs=8 RealMemory=32000 Weight=2
 PartitionName=main Nodes=node Default=YES
 PartitionName=accelerated Nodes=node
+PartitionName=both Nodes=node,spare
+PartitionName=short Nodes=node MaxTime=5
+PartitionName=scavenger Nodes=node PreemptMode=CANCEL
+PartitionName=urgent Nodes=node PriorityTier=2
 """
 
 
@@ -47,8 +56,10 @@ def is_installed():
 
 
 def _free_ports():
-    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
-        return first.getsockname()[1], second.getsockname()[1]
+    with ExitStack() as stack:
+        return [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(3)
+        ]
 
 
 def _wait_until(condition, what, home):
@@ -63,12 +74,14 @@ def _wait_until(condition, what, home):
 def _write_files(home):
     values = {"host": socket.gethostname().partition(".")[0], "user": getpass.getuser(), "home": home}
     (home / "slurm.conf").write_text(CONFIG.format(ports=_free_ports(), **values))
-    (home / "gres.conf").write_text("Name=gpu Type=h100 File=/dev/null\n")
+    (home / "gres.conf").write_text(
+        "".join(f"NodeName=node Name=gpu Type=h100 File=/dev/{name}\n" for name in ("null", "zero"))
+    )
     (home / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Or slurmd looks for systemd.
     (home / "munge.key").touch(0o600)
     (home / "munge.key").write_bytes(os.urandom(128))
-    for name in ("bin", "state", "spool"):
-        (home / name).mkdir()
+    for name in ("bin", "state", "spool/node", "spool/spare"):
+        (home / name).mkdir(parents=True)
     for name in CLIENTS:  # Snakemake clears SLURM_CONF inside a job.
         script = home / "bin" / name
         script.write_text(f'#!/bin/sh\nSLURM_CONF={home}/slurm.conf exec {shutil.which(name)} "$@"\n')
@@ -84,7 +97,7 @@ def running_cluster():
         _write_files(home)
 
         def daemon(name, *arguments):
-            log = stack.enter_context((home / f"{name}.log").open("w"))
+            log = stack.enter_context((home / f"{name}.log").open("a"))
             environment = os.environ | {"SLURM_CONF": str(home / "slurm.conf")}
             command = [shutil.which(name, path=_PATH), *arguments]
             process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=home)
@@ -99,7 +112,8 @@ def running_cluster():
         _wait_until((home / "munge.socket").exists, "munge's start", home)
         daemon("slurmctld", "-D")
         daemon("slurmd", "-D", "-N", "node")
-        _wait_until(lambda: "idle" in ask("sinfo"), "the node's start", home)
+        daemon("slurmd", "-D", "-N", "spare")
+        _wait_until(lambda: set(ask("sinfo", "-ho", "%t").split()) == {"idle"}, "the nodes' start", home)
         stack.callback(_wait_until, lambda: not ask("squeue", "--noheader"), "the jobs' end", home)
         stack.callback(ask, "scancel", "--user", getpass.getuser())
         yield home / "bin"

@@ -1,6 +1,8 @@
 import pytest
-from helpers import Project
+from cluster import is_installed, running_cluster
+from helpers import Project, require
 from hypothesis import settings
+from lab import Lab
 
 from kernelsweep.device import cubin
 from kernelsweep.device.nvml import has_gpu
@@ -12,6 +14,25 @@ settings.load_profile("seeded")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def clients():
+    require(is_installed(), "SLURM: Debian's slurmctld, slurmd, slurm-client and munge")
+    with running_cluster() as folder:
+        yield folder
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    with Lab(tmp_path) as lab:
+        yield lab
+
+
+@pytest.fixture
+def login_node(tmp_path, clients):
+    with Lab(tmp_path, clients) as lab:
+        yield lab
 
 
 @pytest.fixture(scope="session", autouse=True)

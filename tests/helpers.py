@@ -32,8 +32,8 @@ class Project:
         path.write_text(textwrap.dedent(text), encoding="utf-8")
         return path
 
-    def start(self, *command):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    def start(self, *command, **options):
+        options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(list(map(str, command)), cwd=self.folder, env=self.environment, **options)
 
     def command(self, *command, code=0):

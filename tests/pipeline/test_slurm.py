@@ -2,8 +2,7 @@ import os
 import time
 
 import pytest
-from cluster import is_installed, running_cluster
-from helpers import ROOT, Project, require
+from helpers import ROOT, Project
 
 KERNEL = """
 import os
@@ -23,13 +22,6 @@ def cpu(x, greedy: bool = False):
     hoard = [np.ones(2**22) for _ in range(200 * greedy)]
     return lambda: 2 * x
 """
-
-
-@pytest.fixture(scope="module")
-def clients():
-    require(is_installed(), "SLURM: Debian's slurmctld, slurmd, slurm-client and munge")
-    with running_cluster() as folder:
-        yield folder
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.results import Results, model
 from kernelsweep.analysis.rows import Row
 from kernelsweep.analysis.ties import WIDEST_MARGIN, spread, timer_step
 from kernelsweep.errors import KernelsweepError
@@ -107,10 +107,8 @@ def _obstacle(old: Row, new: Row) -> str:
         return "OLD has not measured it"
     if _is_one_record(old, new):
         return "both hold the same measurement"
-    differing = (
-        f"{name} {old[name]} became {new[name]}" for name in ("device", "cache") if old[name] != new[name]
-    )
-    return "; ".join(differing)
+    pairs = {"device": (model(old["device"]), model(new["device"])), "cache": (old["cache"], new["cache"])}
+    return "; ".join(f"{name} {was} became {now}" for name, (was, now) in pairs.items() if was != now)
 
 
 def _change(old: Row | None, new: Row | None, threshold: float) -> Change:

@@ -21,6 +21,13 @@ from kernelsweep.study.leaders import software
 from kernelsweep.study.question import Question
 from kernelsweep.variables import STAGE_PREFIX, STATUSES, USABLE
 
+_UNDER = " under "
+
+
+def model(device: str) -> str:
+    """A `device` of the table, without its software."""
+    return device.partition(_UNDER)[0]
+
 
 class Results:
     def __init__(self, study: xr.Dataset) -> None:
@@ -28,7 +35,7 @@ class Results:
         self.name: str = study.attrs["study"]
         self.attributes = study.attrs
         self.table: pd.DataFrame = table(study)
-        self._models = self._set_software_apart()
+        self._mixes_software = self._set_software_apart()
         self.problem_axes = axis_names(study, "problem")
         self.tuning_axes = axis_names(study, "tuning")
         self.stages = [name for name in map(str, study.data_vars) if name.startswith(STAGE_PREFIX)]
@@ -45,40 +52,32 @@ class Results:
         self.contests = [contest for contest in every if contest.rows]
         self.too_inexact = [contest for contest in every if not contest.rows]  # None is within `max_error`.
 
-    def _set_software_apart(self) -> dict[str, str]:
-        """Where a device ran under several drivers or libraries, each counts as a device of its own.
-
-        Gives the model behind each such name.
-        """
+    def _set_software_apart(self) -> bool:
+        """Whether a device ran under several drivers or libraries. Each then counts as a device."""
         keys = ["target", "device", "backend", "versions"]
         groups = self.table[keys][self.table.status.isin(USABLE)].drop_duplicates()
         stacks = defaultdict(set)
         for target, device, backend, versions in groups.itertuples(index=False):
             stacks[target, device].add(software(backend, versions))
         if all(len(each) == 1 for each in stacks.values()):
-            return {}
-        names, models = self.table.device.to_numpy(copy=True), {}
+            return False
+        names = self.table.device.to_numpy(copy=True)
         for (target, device, backend, versions), rows in self.table.groupby(keys).indices.items():
             if len(met := stacks.get((target, device), ())) > 1:
                 own = [
                     each for each in software(backend, versions) if not all(each in other for other in met)
                 ]
-                names[rows] = name = f"{device} with {', '.join(own) or 'fewer libraries'}"
-                models[name] = device
+                names[rows] = device + _UNDER + (", ".join(own) or "fewer libraries")
         self.table["device"] = pd.Series(names, dtype=object)
-        return models
-
-    def model(self, device: str) -> str:
-        """A `device` of the table, without its software."""
-        return self._models.get(device, device)
+        return True
 
     @cached_property
     def outdated(self) -> set[tuple[str, str]]:
         """The targets and devices whose model has been measured under other software since."""
-        if not self._models:
+        if not self._mixes_software:
             return set()
         last = self.table[self.table.status.isin(USABLE)].groupby(["target", "device"]).measured_at.max()
-        newest = {(target, self.model(name)): (target, name) for target, name in last.sort_values().index}
+        newest = {(target, model(name)): (target, name) for target, name in last.sort_values().index}
         return set(last.index) - set(newest.values())
 
     def _contests(self, columns: Columns) -> list[Contest]:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from kernelsweep.analysis.contest import Contest
-from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.results import Results, model
 
 _FIGURES = ("seconds", "seconds_low", "seconds_high", "rematch_seconds", "throughput", "bandwidth", "error")
 
@@ -24,7 +24,7 @@ def _place(results: Results, contest: Contest) -> dict[str, Any]:
         "problem": results.typed(contest.problem),
         "target": contest.target,
         "backend": contest.measured[0]["backend"],
-        "device": results.model(contest.device),
+        "device": model(contest.device),
         "versions": contest.measured[0]["versions"],
         "outdated": (contest.target, contest.device) in results.outdated,
     }

@@ -46,6 +46,9 @@ class Device(ABC):
     def remember(self, result: Any) -> None:  # noqa: B027
         """Keeps a copy of a result that is cheaper to compare with than to check again, or else none."""
 
+    def forget_problem(self) -> None:  # noqa: B027
+        """Frees what was kept for the variants of the last problem."""
+
     def recognises(self, result: Any) -> bool:
         """Whether a result is the remembered one, bit for bit."""
         return False

@@ -87,6 +87,10 @@ class Gpu(Device):
     def remember(self, result: Any) -> None:
         self._witness.remember(result)
 
+    def forget_problem(self) -> None:
+        self._witness.remember(None)
+        cupy.get_default_pinned_memory_pool().free_all_blocks()  # It keeps a block of each upload's size.
+
     def recognises(self, result: Any) -> bool:
         return self._witness.recognises(result)
 

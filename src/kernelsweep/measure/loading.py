@@ -14,7 +14,7 @@ from kernelsweep.study.shards import Shard
 from kernelsweep.study.source import tops
 
 _LOOSE = "KERNELSWEEP_JOB_CACHE"
-_CUPY, _MOST_OF_CUPY = "cupy", 200
+_CUPY, _MOST_OF_CUPY = "cupy", 500
 
 
 def load_kernel(snapshot: Path, origin: Path) -> Kernel:
@@ -28,7 +28,7 @@ def load_kernel(snapshot: Path, origin: Path) -> Kernel:
 def job_cache(shard: Shard) -> Iterator[None]:
     """What the job's processes compile in this block goes to the node's own disk, and then into packs.
 
-    That takes few files on the shared one, and none in the home, which a node may be unable to write to.
+    That takes few files on the shared one, and needs no home, which a node may be unable to write to.
     """
     with tempfile.TemporaryDirectory(prefix="kernelsweep-", ignore_cleanup_errors=True) as scratch:
         loose = Path(scratch)
@@ -42,8 +42,8 @@ def job_cache(shard: Shard) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 for folder in loose.iterdir():
-                    # Every job unpacks all of CuPy's, so a sweep with a program for each point keeps none.
-                    if folder.name != _CUPY or len(list(packs.new_files(_CUPY))) <= _MOST_OF_CUPY:
+                    # Every job unpacks all of CuPy's, so only so many are kept.
+                    if folder.name != _CUPY or len(list(folder.iterdir())) <= _MOST_OF_CUPY:
                         packs.pack(folder.name)
 
 

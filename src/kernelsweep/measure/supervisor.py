@@ -54,6 +54,7 @@ class Supervisor:
         self._cores = min(shard.threads or cores, cores)
         self._worker: WorkerProcess | None = None
         self._builder: WorkerProcess | None = None
+        self._seasoned: WorkerProcess | None = None  # The worker, once it has timed a point.
         self._opening, self._begun = False, time.time()
         self._arch: str | None = None
         self._compiling: list[Point] | None = None
@@ -140,6 +141,11 @@ class Supervisor:
                     killed, doubt = True, "a process was killed"
                 elif status == "out_of_memory" and not died:
                     self._around.short_of_memory()
+                    if self._seasoned is worker and worker.alive:  # numba defers frees, and modules stay.
+                        worker.kill()
+                        doubt = "earlier points may still have held memory"
+            elif status != "invalid":
+                self._seasoned = worker
             if not doubt:
                 return fields
             print(f"Measuring {point.axes} again, as {doubt}", file=sys.stderr)

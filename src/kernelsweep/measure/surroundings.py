@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import signal
 import socket
 import time
 from pathlib import Path
@@ -13,7 +14,6 @@ from kernelsweep.errors import KernelsweepError, NodeFault, OutOfTime
 SHARE_GPU = "KERNELSWEEP_SHARE_GPU"
 PATIENCE_SECONDS = 30  # With another process on the GPU.
 
-_STOOD_STILL_SECONDS = 2
 _BETWEEN_POINTS, _WITHIN_A_POINT = 0.05, 1  # Seconds from one look at the card to the next.
 # A program can only print these, so they are sought in messages.
 _DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.ESTALE)]
@@ -25,8 +25,11 @@ class Surroundings:
         self._deadline, self._folder = deadline, Path.cwd()
         self._card: Card | None = None
         self._programs = False
-        self._glanced = self._looked = -math.inf
-        self._disturbance = ""
+        self._looked, self._disturbance = -math.inf, ""
+        signal.signal(signal.SIGCONT, self._resumed)
+
+    def _resumed(self, *_: object) -> None:
+        self._disturbance = "the job was suspended"
 
     def watch_gpu(self, bus_id: str, programs: bool) -> None:
         """The processes of `programs` cannot be told from others, so the card is seen only between them."""
@@ -44,18 +47,15 @@ class Surroundings:
             self._card.excuse(intruders)
             self._check_job()
             self._looked = -math.inf
-        self._disturbance, self._glanced = "", time.monotonic()
+        self._disturbance = ""
 
     def glance(self, ended: bool = False) -> None:
         """Many times a second while the worker is busy."""
-        if time.monotonic() - self._glanced > _STOOD_STILL_SECONDS:
-            self._disturbance = "the job was suspended"
         self._check_job()
         if (ended or not self._programs) and (
             intruders := self._intruders(_BETWEEN_POINTS if ended else _WITHIN_A_POINT)
         ):
             self._disturbance, self._looked = _in_use(intruders), -math.inf if ended else self._looked
-        self._glanced = time.monotonic()
 
     def disturbance(self) -> str:
         """After a measurement: why it cannot be trusted."""
@@ -72,7 +72,7 @@ class Surroundings:
 
     def short_of_memory(self) -> None:
         """Raises if the memory that a point lacked may be held by another process."""
-        if self._card and not os.environ.get(SHARE_GPU) and (others := self._card.neighbours()[0]):
+        if self._card and not os.environ.get(SHARE_GPU) and (others := self._card.hoarders()):
             raise self.fault(f"a point ran out of memory, and {_in_use(others)}")
 
     def fault(self, reason: str) -> NodeFault:

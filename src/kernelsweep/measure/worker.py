@@ -60,7 +60,7 @@ class Worker:
 
     def prepare(self, point: Point, checked: bool = True) -> dict[str, Any]:
         self._problem = None
-        self._device.remember(None)
+        self._device.forget_problem()
         try:
             self._problem = Problem(self._kernel, self._arguments(point.problem), checked)
         except BaseException as error:

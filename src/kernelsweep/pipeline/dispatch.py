@@ -6,7 +6,6 @@ followed here, which also lets one be submitted again, or wait for an earlier ru
 """
 
 import shlex
-import subprocess
 import threading
 import time
 from collections import defaultdict
@@ -82,29 +81,16 @@ class Dispatcher:
             job, kind = each.theirs, f"the {each.job.stage} jobs of the target {each.job.target}"
             if any(isinstance(job.resources.get(key), TBDString) for key in ("mem_mb", "runtime")):
                 continue
+            named = {"run_uuid": "trial", "slurm_logfile": "/dev/null", "comment_str": "trial", "workdir": ""}
             try:
-                named = {
-                    "run_uuid": "test",
-                    "slurm_logfile": "/dev/null",
-                    "comment_str": "test",
-                    "workdir": "",
-                }
-                named |= {
-                    "account": next(executor.get_account_arg(job)),
-                    "partition": executor.get_partition_arg(job),
-                }
-                call = get_submit_command(job, named, executor.workflow.executor_settings) + set_gres_string(
-                    job
-                )
+                named["account"] = next(executor.get_account_arg(job))
+                named["partition"] = executor.get_partition_arg(job)
+                call = get_submit_command(job, named, executor.workflow.executor_settings)
+                call += set_gres_string(job)
             except WorkflowError as error:
                 raise KernelsweepError(f"cannot submit {kind}: {error}") from None
-            done = subprocess.run(
-                f"{call} --test-only --wrap=true", shell=True, capture_output=True, text=True
-            )
-            if done.returncode and not outcomes.LATER.search(done.stderr):
-                raise KernelsweepError(
-                    f"SLURM refuses {kind}: {done.stderr.strip()}\n  {' '.join(call.split())}"
-                )
+            if (reason := slurm.refusal(call)) and not outcomes.LATER.search(reason):
+                raise KernelsweepError(f"SLURM refuses {kind}: {reason}\n  {' '.join(call.split())}")
 
     def run_jobs(self, jobs: list[Any]) -> None:
         """Never as an array, whose tasks the executor takes for one another."""

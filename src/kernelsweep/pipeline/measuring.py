@@ -73,7 +73,7 @@ def _work(shard: Shard, supervisor: Supervisor, writer: journal.Writer) -> None:
 def profile(shard: Shard) -> None:
     """Reads the counters of the variants that the findings will speak of."""
     from kernelsweep.analysis.contrasts import worth_profiling
-    from kernelsweep.analysis.results import Results
+    from kernelsweep.analysis.results import Results, model
     from kernelsweep.measure import counters
     from kernelsweep.store.aggregate import aggregate
 
@@ -85,7 +85,7 @@ def profile(shard: Shard) -> None:
     fields = {}
     for row in worth_profiling(results, shard.target):
         if point := points.get(row["point_id"]):
-            found = counters.profile(shard, point, results.model(row["device"]))
+            found = counters.profile(shard, point, model(row["device"]))
             fields[point.id, stored[point.id].moment] = found | {"profile": shard.profile}
             print(point.axes, found, flush=True)
     addenda.append(addenda.new_file(store, shard.prefix), fields)

@@ -15,7 +15,7 @@ _KILLED = 128  # The shell adds a signal's number to this.
 LATER = re.compile(r"MaxSubmit|GrpSubmit|Unable to contact|temporarily|inactive or drain", re.IGNORECASE)
 # Why a job that SLURM has accepted would wait for ever.
 NEVER = re.compile(
-    r"Partition(TimeLimit|Config)|Invalid(Account|QOS)|\w+NotAllowed|(QOS|Assoc)(Max\w+PerJob|Min)"
+    r"Partition(TimeLimit|NodeLimit|Config)|Invalid(Account|QOS)|\w+NotAllowed|(QOS|Assoc)(Max\w+PerJob|Min)"
 )
 
 

@@ -57,6 +57,18 @@ def cancel(option: str, cluster: str = "") -> None:
         _ask("scancel", "--quiet", option, cluster=cluster)
 
 
+def refusal(sbatch: str) -> str:
+    """Why this command line, with `--parsable`, would be refused. Nothing runs."""
+    # The test alone also fails for nodes that are down only now, and gives a vaguer reason.
+    for option in ("--test-only", "--begin=now+1hour"):
+        done = subprocess.run(f"{sbatch} {option} --wrap=true", shell=True, capture_output=True, text=True)
+        if not done.returncode:
+            if option != "--test-only":
+                cancel(*done.stdout.split()[-1].split(";"))
+            return ""
+    return done.stderr.strip()
+
+
 def own_deadline() -> float:
     """When this job's allocation ends, by the clock of `time.time`."""
     with suppress(KeyError, KernelsweepError, FileNotFoundError):

@@ -1,7 +1,6 @@
 """Reduces a store's files to one dataset, in a dask tree, with a row for every planned point."""
 
 import json
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +18,6 @@ FILES_A_LEAF = 64
 BRANCHES = 64
 
 _CONNECT_SECONDS = 10
-_NETCDF = threading.Lock()  # netCDF4 is not safe in threads, and a cluster's workers may have several.
 
 
 class _Part(NamedTuple):
@@ -96,9 +94,7 @@ def _read(shards: list[Path], added: list[Path]) -> _Part:
     for path in shards:
         if not path.parent.is_dir():
             raise KernelsweepError(f"dask's workers must see {path.parent}")
-        with _NETCDF:
-            found = arrays.read(path, damaged)
-        tables.append(_of_shard(found))
+        tables.append(_of_shard(arrays.read(path, damaged)))
     lines = addenda.lines(added, damaged)
     return _Part(
         Table.newest(tables).shared(), _of_addenda(lines, REMATCH), _of_addenda(lines, COUNTERS), damaged

@@ -1,5 +1,6 @@
 """The measured variables of records or of a store's file, as arrays. xarray would take 5 times as long."""
 
+import threading
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from kernelsweep.store import journal
 from kernelsweep.variables import FORMAT_VERSION, METRIC_PREFIX, STAGE_PREFIX, VARIABLES, Variable
 
 POINT_ID = Variable("hash of all that defines the point", kind="text")
+
+_NETCDF = threading.Lock()  # It crashes in threads, such as dask's and those of the progress bars.
 
 
 class Arrays(NamedTuple):
@@ -57,7 +60,7 @@ def read(path: Path, damaged: list[Path], names: Collection[str] | None = None) 
     import netCDF4
 
     try:
-        with netCDF4.Dataset(path) as shard:
+        with _NETCDF, netCDF4.Dataset(path) as shard:
             check_version(path, shard.format_version)
             shard.set_auto_maskandscale(False)
             variables = _measured(shard.variables) if names is None else of_records([], names).variables

@@ -106,10 +106,13 @@ def allocate(
         resources["gres"] = f"{gres[1]}:{gpus}" if gpus else gres[0]
     elif backend == "cuda":
         resources["gpu"] = int(gpus or resources.get("gpu", 1))
+    if mpi and (ranks := point.axes.get("ranks")):
+        resources.pop("tasks_per_node", None)
+        resources["tasks"] = int(ranks)
+    counts_tasks = "tasks_per_node" not in resources if mpi else not (gres or resources.get("gpu"))
+    if counts_tasks and int(resources.get("tasks", 1)) < int(resources.get("nodes", 1)):
+        resources["tasks"] = resources["nodes"]  # Or sbatch would give fewer nodes.
     if mpi:
-        if ranks := point.axes.get("ranks"):
-            resources.pop("tasks_per_node", None)
-            resources["tasks"] = int(ranks)
         several = any(int(resources.get(key, 1)) > 1 for key in ("tasks", "tasks_per_node"))
         # Any `mpi` keeps the executor from wrapping the job in a step. It refuses a true one for one task.
         resources |= {"mpi": "srun" if several else 0, "tasks_per_gpu": 0}

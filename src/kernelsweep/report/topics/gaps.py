@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from kernelsweep.analysis.results import Results
+from kernelsweep.analysis.results import Results, model
 from kernelsweep.analysis.rows import Row
 from kernelsweep.report import words
 from kernelsweep.report.parts import Finding, Rank
@@ -47,7 +47,7 @@ def parts(results: Results) -> Iterator[Finding]:
             Rank.ALARM,
             "provenance",
         )
-    if len({(each.target, results.model(each.device)) for each in results.focus}) > len(
+    if len({(each.target, model(each.device)) for each in results.focus}) > len(
         {each.target for each in results.focus}
     ):
         models = words.listed(words.place(results, contest) for contest in results.focus)

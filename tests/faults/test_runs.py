@@ -1,0 +1,89 @@
+"""What happens to Snakemake and its folder while jobs run."""
+
+import os
+import shutil
+import signal
+
+import psutil
+import pytest
+from lab import wait_for
+
+
+def status(lab):
+    heading, row, *notes = lab.command("kernelsweep", "status").splitlines()
+    counts = dict(zip(heading.split()[1:], map(int, row.split()[1:]), strict=True))
+    return {name: count for name, count in counts.items() if count}, "\n".join(notes)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGHUP, signal.SIGKILL], ids=lambda blow: blow.name)
+def test_the_next_run_waits_for_a_dead_runs_job(login_node, blow):
+    run = login_node.hold()
+    [job] = login_node.queue()
+    os.killpg(run.pid, blow)
+    run.wait()
+    shutil.rmtree(login_node.folder / ".snakemake")
+    counts, notes = status(login_node)
+    assert (counts, f"{job} (running)" in notes) == ({"points": 5, "stored": 2, "running": 3}, True)
+    assert f"scancel {job}" in login_node.run(code=1)
+
+    login_node.configure(points=7, measure="shard_size: 3")
+    rerun = login_node.begin()
+    wait_for(lambda: {5, 6} <= login_node.calls().keys())
+    login_node.release()
+    assert f"waited for, and not submitted again: {job} (running)" in login_node.end(rerun)
+    login_node.check(again=())
+    [new] = [each for each in map(int, login_node.queue(states="all")) if each > int(job)]
+    assert login_node.dataset().metric_job.values.tolist() == [int(job)] * 5 + [new] * 2
+
+
+def test_ctrl_c_cancels_the_jobs(login_node):
+    run = login_node.hold()
+    os.killpg(run.pid, signal.SIGINT)
+    output, _ = run.communicate(timeout=60)
+    assert "Traceback" not in output
+    wait_for(lambda: not login_node.queue(), 20)
+    login_node.release()
+    login_node.sweep()
+    login_node.check()
+
+
+def test_a_second_run_is_refused_a_study_but_may_have_another(login_node):
+    run = login_node.hold()
+    assert f"another run has s: process {run.pid}" in login_node.sweep(code=1)
+    login_node.write("other.yaml", "studies: {t: {kernel: volume, targets: cpu, grid: {size: 8}}}")
+    login_node.command("kernelsweep", "run", "other.yaml", "datasets", *login_node.options)
+    shutil.rmtree(login_node.folder / ".snakemake")
+    login_node.release()
+    login_node.end(run)
+    login_node.check(again=())
+    assert login_node.dataset("t").status.values.tolist() == ["ok"]
+
+
+def test_a_killed_local_run_takes_its_job_along(laptop):
+    run = laptop.hold()
+    assert status(laptop)[0] == {"points": 5, "stored": 2, "running": 3}
+    run.kill()
+    wait_for(lambda: not psutil.pid_exists(laptop.worker), 20)
+    assert status(laptop)[0] == {"points": 5, "stored": 2, "pending": 3}
+    laptop.release()
+    laptop.sweep()
+    laptop.check()
+
+
+def test_a_folder_that_is_moved_under_a_job_goes_on_in_its_new_place(login_node):
+    run = login_node.hold()
+    login_node.folder = login_node.folder.rename(login_node.folder.with_name("déplacé"))
+    run.communicate(timeout=120)
+    login_node.release()
+    assert "2 stored" in login_node.sweep()
+    login_node.check()
+    login_node.folder = login_node.folder.rename(login_node.folder.with_name("again"))
+    assert "Nothing to be done" in login_node.sweep()
+
+
+def test_status_counts_failures_and_needs_a_study(laptop):
+    assert "no study has been run" in laptop.command("kernelsweep", "status", code=1)
+    kernel = laptop.folder / "k.py"
+    kernel.write_text(kernel.read_text().replace("lambda: 2 * x", "lambda: 2 * x + (x == 3)"))
+    laptop.sweep()
+    assert status(laptop) == ({"points": 5, "stored": 4, "failed": 1}, "\ns: 1 wrong")
