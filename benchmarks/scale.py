@@ -45,7 +45,6 @@ studies:
       layout: [aos, soa]
       tolerance: [0.1, 0.01, 0.001, 0.0001, 0.00001]
     where: [block * tile <= 8192]
-    measure: {{shard_size: 500}}
 """
 VARIANTS = 500
 FACTS = GPU | {
@@ -65,8 +64,11 @@ store = pathlib.Path("results/s/store")
 whole = aggregate.aggregate(store, json.loads((store / "manifest.json").read_bytes()), 2, *sys.argv[1:])
 dataset.write(whole, pathlib.Path("ours.nc"))
 """
+# By default it keeps 128 files open, and takes five times as long.
 PEER = """
-import xarray
+import resource, xarray
+resource.setrlimit(resource.RLIMIT_NOFILE, resource.getrlimit(resource.RLIMIT_NOFILE)[1:] * 2)
+xarray.set_options(file_cache_maxsize=4000)
 options = {"combine": "nested", "concat_dim": "point", "coords": "minimal", "compat": "override"}
 xarray.open_mfdataset("results/s/store/*.nc", engine="netcdf4", **options).load(scheduler="synchronous")
 """
@@ -94,14 +96,20 @@ def fill(job):
     store.mkdir(parents=True, exist_ok=True)
     (path := store / f"{job.prefix}0.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
     shard.finish(path, job.points)
-    stored = {each["point_id"]: index.summarise(each) for each in records}
-    for leaders in rematches_due(job.points, stored, job.measure, job.question):
+
+
+def hold_rematches(job, stored):
+    rng, store = np.random.default_rng(0), Path("results/s/store")
+    path = addenda.new_file(store, job.prefix)
+    for leaders in (
+        due for each in job.contests for due in rematches_due(each, stored, job.measure, job.question)
+    ):
         fields = {}
         for point in leaders:
             rounds = stored[point.id].seconds * rng.lognormal(0, 0.005, 5)
             held = {"rematch_round_seconds": rounds.tolist(), "rematch_seconds": np.median(rounds)}
             fields[point.id, stored[point.id].moment] = held | {"rematch_id": leaders[0].id}
-        addenda.append(addenda.new_file(store, job.prefix), fields)
+        addenda.append(path, fields)
 
 
 def timed(what, command):
@@ -133,15 +141,19 @@ def on_a_cluster():
 
 
 def study(points):
-    print(f"{points:,} points in {points // VARIANTS:,} shard files", flush=True)
+    print(f"{points:,} points", flush=True)
     configure(points)
     timed("plan (a dry run), with nothing stored", [*RUN, "-n", "--config", "tag=empty"])
     if not Path("filled").exists():
         jobs = Sweep(Document.read(Path("study.yaml")), {}, None).plans["s"].measures
         with ProcessPoolExecutor(2) as pool:
-            list(pool.map(fill, [job.shard for job in jobs]))
+            list(pool.map(fill, [job.shard for job in jobs if job.shard.points]))
+        stored = index.newest(Path("results/s/store"))
+        for job in jobs:
+            hold_rematches(job.shard, stored)
         Path("filled").touch()
-        del jobs
+        del jobs, stored
+    print(f"  {len(list(Path('results/s/store').glob('*.nc'))):,} shard files")
     Path("results/.work/seals/s/basis.json").unlink(missing_ok=True)
     timed("a run that reads the store and aggregates", RUN)
     timed("a run with nothing to do", RUN)

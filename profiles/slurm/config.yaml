@@ -10,7 +10,7 @@ quiet: [rules, progress, host, reason]
 default-resources:
   mem_mb: 6000
   runtime: 60
-# sacct hangs where accounting is off, and after scancel.
+# For a workflow's other rules: sacct hangs where accounting is off, and after scancel.
 slurm-status-command: squeue
 # The default of 40 makes a trivial job take over a minute.
 slurm-init-seconds-before-status-checks: 6

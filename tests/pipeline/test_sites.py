@@ -69,7 +69,7 @@ def test_threads_gpus_and_nodes_reach_sbatch(login_node):
     ("resources", "reason"),
     [
         ("mem_mb: 999000", "Memory specification can not be satisfied"),
-        ("nodes: 3", "[nN]ode"),
+        ("nodes: 3", "Partition(NodeLimit|Config)"),
         ("slurm_partition: short, runtime: 6", "time limit|PartitionTimeLimit"),
         ("constraint: quantum", "Invalid feature"),
     ],

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -73,11 +74,13 @@ def aggregate(root: str, study: str, cores: str, scheduler: str = "") -> None:
     run, digest, study_nc = manifest["run"], manifest["digest"], folders.dataset(study)
     whole = aggregate(folders.store(study), manifest, int(cores), scheduler, damaged)
     del manifest
-    dataset.write(whole, study_nc)
-    write_points(whole, study_nc.with_name("points.csv"))
-    results = Results(whole)
-    story = tell(results)
-    write_answers(results, story, study_nc.parent)
+    with ThreadPoolExecutor(1) as beside:  # netCDF lets go of the interpreter while it writes.
+        written = beside.submit(dataset.write, whole, study_nc)
+        write_points(whole, study_nc.with_name("points.csv"))
+        results = Results(whole)
+        story = tell(results)
+        write_answers(results, story, study_nc.parent)
+        written.result()
     write_json(folders.summary(study), story.summary())
     # The next plan does not read all of a shard file, and so may not see what is wrong with it.
     for path in (each for each in damaged if each.suffix == ".nc"):

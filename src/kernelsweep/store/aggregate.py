@@ -53,8 +53,10 @@ def aggregate(
         values = columns.pop(name).unpacked(width)
         if name in VARIABLES or name in ADDENDA or not np.isnan(values).all():
             study[name] = dataset.described(variables[name], values)
-    missing = study["status"].values == ""
-    study["status"].values[missing], study["message"].values[missing] = "pending", "not measured yet"
+    if (missing := study["status"].values == "").any():
+        for name, text in {"status": "pending", "message": "not measured yet"}.items():
+            texts = np.where(missing, np.array(text, object), study[name].values)
+            study[name] = dataset.described(variables[name], texts)
     attributes = {key: manifest[key] for key in ("study", "kernel", "kernel_digest")}
     attributes |= {key: json.dumps(manifest[key]) for key in ("focus", "question", "recipe")}
     attributes["format_version"] = FORMAT_VERSION

@@ -106,10 +106,9 @@ def axis_values(dataset: xr.Dataset, name: str) -> list[Value]:
     """An axis in its declared type, with None where a point does not have it."""
     python = _TYPES[dataset[name].attrs["type"]]
     blanks = ("",) if python is float else ("", _NOT_SET)
-    return [
-        None if value in blanks or value != value else python(value)
-        for value in dataset[name].values.tolist()
-    ]
+    codes, distinct = pd.factorize(dataset[name].values)  # NaN has the code -1.
+    typed = [None if value in blanks else python(value) for value in distinct.tolist()]
+    return list(np.array([*typed, None], object)[codes])
 
 
 def write(dataset: xr.Dataset, path: Path) -> None:

@@ -61,7 +61,11 @@ class Column:
         if self.lengths is not None:
             return indexing.LazilyIndexedArray(_Padded(self, width))
         blank = {"O": "", "f": np.nan, "i": _NO_TIME}[self.values.dtype.kind]
-        return np.append(self.values, np.array(blank, self.values.dtype))[self.starts]
+        values = np.append(self.values, np.array(blank, self.values.dtype))
+        used = values[np.flatnonzero(np.bincount(self.starts.astype(int) % len(values)))]
+        if len(used) and (pd.isna(used).all() or (used == used[0]).all()):  # As most columns are.
+            return np.broadcast_to(used[:1], self.starts.shape)
+        return values[self.starts]
 
 
 class _Padded(xr.backends.BackendArray):

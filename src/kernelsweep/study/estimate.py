@@ -12,7 +12,7 @@ from kernelsweep.study.leaders import Stored
 JOB_SECONDS = 240
 FEWEST_POINTS = 160  # A job leaves up to 8 files. Slow points make a longer job, within its runtime.
 MOST_POINTS = 4096
-MOST_JOBS = 2000  # Snakemake is slow with more.
+MOST_JOBS = 1000  # More would slow Snakemake and the aggregation.
 
 _GUESS_SECONDS = 1
 _USUAL_RUNTIME = 60  # Minutes, as in profiles/slurm.
