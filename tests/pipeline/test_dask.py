@@ -18,4 +18,6 @@ def test_a_scheduler_that_does_not_answer_is_named(laptop):
         address = "tcp://{}:{}".format(*own.getsockname())
         laptop.configure(points=1, more=f"dask: {{scheduler: '{address}'}}")
         assert f"cannot reach the dask scheduler at {address}" in laptop.sweep(code=1)
-    assert laptop.dataset().status.values.tolist() == ["ok"]
+    laptop.configure(points=1)
+    laptop.sweep()
+    laptop.check(again=())

@@ -1,20 +1,23 @@
 """A point of a study, as a light view of the table's columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 
-class Columns(dict[str, list[Any]]):
+class Columns(dict[str, Sequence[Any]]):
     """Turns a column into Python values when it is first asked for."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
         self.names: dict[str, None] = dict.fromkeys(table.columns)
 
-    def __missing__(self, name: str) -> list[Any]:
-        return self.setdefault(name, self.table[name].tolist())
+    def __missing__(self, name: str) -> Sequence[Any]:
+        column = self.table[name]  # A list of floats would take four times the array's memory.
+        return self.setdefault(
+            name, memoryview(column.to_numpy()) if column.dtype == float else column.tolist()
+        )
 
 
 class Row(Mapping[str, Any]):
