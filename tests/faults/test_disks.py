@@ -62,3 +62,15 @@ def test_a_kernel_that_finds_the_disk_full_is_not_blamed(laptop):
     (laptop.desk / "full").unlink()
     laptop.sweep()
     laptop.check()
+
+
+def test_a_job_leaves_few_files(laptop):
+    def files():
+        return sum(path.is_file() for path in laptop.folder.rglob("*"))
+
+    counts = []
+    for points in (1, 2, 5):
+        laptop.configure(points=points, measure="shard_size: 1")
+        laptop.sweep()
+        counts.append(files())
+    assert (counts[2] - counts[1]) - (counts[1] - counts[0]) == 2 * len(["log", "shard file"])

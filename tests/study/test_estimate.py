@@ -35,5 +35,9 @@ def test_jobs_grow_before_they_become_too_many():
     assert sizes(problems(4 * MOST_JOBS), {"0 0": 500}, runtime=2)[0] == 8
 
 
+def test_a_large_problem_is_split_evenly():
+    assert sizes([*problems(1, 500), *problems(1, 250)], {}) == [250, 250]
+
+
 def test_a_given_size_holds():
     assert sizes(problems(1), {"0 0": 500}, shard_size=7) == [7]

@@ -15,7 +15,7 @@ from kernelsweep.study.source import HOME
 
 _LOG_LINES = 15
 _LISTED_JOBS = 20
-_FILES_A_JOB = 7  # Its plan, marker and log; its shard file, rematches and programs; Snakemake's record.
+_FILES_A_JOB = 4  # Its log, shard file, rematches and programs.
 _RESOURCES = {
     "registers": "registers",
     "local_bytes": "local B",

@@ -178,11 +178,7 @@ class MainSession(Session):
         from kernelsweep.pipeline import runs, steps
 
         sweep, executor = self._sweep, self._workflow.scheduler._executor
-        planned = {
-            str(sweep.marker(job)): job
-            for plan in sweep.plans.values()
-            for job in (*plan.builds, *plan.measures)
-        }
+        planned = {str(sweep.marker(job)): job for job in sweep.jobs}
         jobs = {
             each: planned[str(each.output[0])]
             for each in needed
@@ -215,6 +211,8 @@ class MainSession(Session):
             steps.index(str(self.folders.root))
 
     def succeed(self) -> None:
+        from snakemake.io import IOFile
+
         from kernelsweep.pipeline import messages
 
         self._watcher.stop()
@@ -222,6 +220,11 @@ class MainSession(Session):
         self._sweep.survey.tidy(self._run)
         if str(self.routing.built) in self._wanted:
             print(*messages.resources(self._sweep), sep="\n")
+        for job in self._sweep.jobs:  # Clusters ration files.
+            if str(marker := self._sweep.marker(job)) in self._wanted:
+                self._workflow.persistence.cleanup_metadata(IOFile(str(marker)))
+                for path in (marker, self._sweep.file(job)):
+                    path.unlink(missing_ok=True)
         self._summarise()
 
     def fail(self) -> None:

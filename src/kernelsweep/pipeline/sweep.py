@@ -71,6 +71,7 @@ class Sweep:
         studies = Studies(document, self._config, has_gpu=local_cores is None or has_gpu())
         names = [chosen["study"]] if "study" in chosen else list(self._config.studies)
         self.plans = {name: self._plan(studies.expand(name), chosen.get("retry")) for name in names}
+        self.jobs = [job for plan in self.plans.values() for job in (*plan.builds, *plan.measures)]
         self._rule_names = self._make_rules()
         self._queued = [
             (each, _tasks(each.stage, each.shard)) for each in self.survey.queued if each.study in names
@@ -146,7 +147,7 @@ class Sweep:
         """Gives each job's rule, by its stage and shard. A target's jobs with one allocation share a rule."""
         shared: dict[tuple[str, str], str] = {}
         of_jobs: dict[tuple[str, str], str] = {}
-        for job in (job for plan in self.plans.values() for job in (*plan.builds, *plan.measures)):
+        for job in self.jobs:
             rule = self._fit(job)
             key = job.target, rule.model_dump_json()
             if key not in shared:

@@ -10,7 +10,7 @@ from kernelsweep.study.identity import Point
 from kernelsweep.study.leaders import Stored
 
 JOB_SECONDS = 240
-FEWEST_POINTS = 160  # A job leaves up to 8 files. Slow points make a longer job, within its runtime.
+FEWEST_POINTS = 160  # A job leaves up to 4 files. Slow points make a longer job, within its runtime.
 MOST_POINTS = 4096
 MOST_JOBS = 1000  # More would slow Snakemake and the aggregation.
 
@@ -54,4 +54,10 @@ class Estimate:
             max(1, min(max(JOB_SECONDS / each, FEWEST_POINTS), longest / each, MOST_POINTS)) for each in costs
         ]
         jobs = sum(len(variants) / size for variants, size in zip(problems, sizes, strict=True))
-        return [int(size * max(1, jobs / MOST_JOBS)) for size in sizes]
+        grown = (int(size * max(1, jobs / MOST_JOBS)) for size in sizes)
+        return [_even(len(variants), size) for variants, size in zip(problems, grown, strict=True)]
+
+
+def _even(variants: int, size: int) -> int:
+    """So that a large problem's last few variants are not a job of their own."""
+    return size if variants <= size else -(-variants // round(variants / size))
