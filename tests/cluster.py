@@ -47,6 +47,7 @@ PartitionName=accelerated Nodes=node
 PartitionName=both Nodes=node,spare
 PartitionName=short Nodes=node MaxTime=5
 PartitionName=scavenger Nodes=node PreemptMode=CANCEL
+PartitionName=gentle Nodes=node PreemptMode=CANCEL GraceTime=60
 PartitionName=urgent Nodes=node PriorityTier=2
 """
 

@@ -114,7 +114,7 @@ class Lab(Project):
         run = self.begin()
         wait_for(lambda: (self.desk / "held").exists() or run.poll() is not None)
         assert run.poll() is None, run.stdout.read()
-        self.worker = int((self.desk / "held").read_text())
+        self.worker = int((self.desk / "held").read_text() or 0)
         return run
 
     def release(self):

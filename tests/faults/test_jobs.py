@@ -8,6 +8,8 @@ import psutil
 import pytest
 from lab import wait_for
 
+from kernelsweep.pipeline.slurm import Entry
+
 
 def strike(lab, *command):
     """Lets the held point go once this command has ended the worker."""
@@ -125,3 +127,32 @@ def test_a_full_queue_and_a_silent_controller_are_waited_out(login_node):
     assert "Asking again later" in login_node.sweep()
     assert (login_node.desk / "full").exists()
     login_node.check(again=())
+
+
+def test_a_submission_whose_answer_is_lost_is_not_repeated(login_node):
+    lost = '$REAL "$@" && echo "Socket timed out on send/recv operation" >&2; exit 1'
+    login_node.stand_in("sbatch", f'case "$*" in *--test-only*) exec $REAL "$@";; esac; {lost}')
+    before = len(login_node.queue(states="all"))
+    assert "Socket timed out" in login_node.sweep()
+    assert len(login_node.queue(states="all")) <= before + 1
+    login_node.check(again=())
+
+
+def test_a_submit_limit_of_none_fails(login_node):
+    login_node.stand_in("sbatch", "echo AssocMaxSubmitJobLimit >&2; exit 1")
+    assert "You have no other job" in login_node.sweep(code=1)
+
+
+def test_a_grace_time_blames_no_program(login_node):
+    login_node.write("p.yaml", "{backend: cpu, tuning: {ranks: 1}, run: 'srun -n {ranks} sh ./p.sh'}")
+    login_node.write("p.sh", "[ -e $DESK/held ] || { touch $DESK/held; exec sleep 100; }")
+    login_node.write("study.yaml", "resources: {slurm_partition: gentle}\nstudies: {s: {kernel: p.yaml}}")
+    run = login_node.hold()
+    login_node.command("sbatch", "-p", "urgent", "-c", "8", "-o", "/dev/null", "--wrap", "true")
+    assert "Submitting the rest again" in login_node.end(run)
+    assert login_node.dataset().status.values.tolist() == ["unchecked"]
+
+
+@pytest.mark.parametrize(("ending", "code"), [("19200", 75), ("75:0", 75), ("9", 0), ("0:9", 0), ("", 0)])
+def test_exit_codes_of_old_and_new_slurm(ending, code):
+    assert Entry("1", "FAILED", ending, *[""] * 5).exit_code == code

@@ -87,3 +87,41 @@ def test_status_counts_failures_and_needs_a_study(laptop):
     kernel.write_text(kernel.read_text().replace("lambda: 2 * x", "lambda: 2 * x + (x == 3)"))
     laptop.sweep()
     assert status(laptop) == ({"points": 5, "stored": 4, "failed": 1}, "\ns: 1 wrong")
+
+
+def test_a_retry_replaces_what_a_dead_runs_job_had_stored(login_node):
+    run = login_node.hold()
+    os.killpg(run.pid, signal.SIGKILL)
+    login_node.options += ["--config", "retry=all"]
+    rerun = login_node.begin()
+    wait_for((login_node.store / "retry.json").exists)
+    login_node.release()
+    login_node.end(rerun)
+    assert login_node.calls() == {0: 2, 1: 2, 2: 1, 3: 1, 4: 1}
+
+
+def test_a_retry_that_was_killed_or_damaged_is_finished_by_a_plain_run(laptop):
+    laptop.sweep()
+    first, files = laptop.dataset().measured_at.values, set(laptop.store.glob("*.nc"))
+    laptop.options = ["--config", "retry=all"]
+    os.killpg(laptop.hold().pid, signal.SIGKILL)
+    laptop.release()
+    laptop.options = []
+    assert "2 stored, 3 to measure" in laptop.sweep()
+    [path] = set(laptop.store.glob("*.nc")) - files
+    os.truncate(path, 1000)
+    assert "2 stored, 3 to measure" in laptop.sweep()
+    assert (laptop.dataset().measured_at.values > first).all()
+    assert "Nothing to be done" in laptop.sweep()
+
+
+def test_a_dead_runs_job_that_can_never_start_is_not_waited_for(login_node):
+    login_node.configure("slurm_partition: short")
+    login_node.options[-1] = "60"
+    run = login_node.begin()
+    wait_for(login_node.queue)
+    os.killpg(run.pid, signal.SIGKILL)
+    login_node.options[-1] = "1"
+    login_node.configure()
+    login_node.sweep()
+    login_node.check(again=())

@@ -112,6 +112,16 @@ def test_a_sites_own_profile(login_node, profile):
     assert f"{job:.0f} 6000M" in login_node.queue("%i %m", "all")
 
 
+def test_a_profiles_precommand_and_tmpdir_reach_a_job(login_node):
+    setup = "'echo $FIRST $TMPDIR > $DESK/seen'"
+    login_node.configure(more=f"targets: {{cpu: {{backend: cpu, setup: {setup}}}}}")
+    folder = f"tmpdir={login_node.desk}/of $SLURM_JOB_ID"
+    login_node.options += ["--precommand", "export FIRST=yes", "--default-resources", folder]
+    login_node.sweep()
+    job = login_node.dataset().metric_job.values[0]
+    assert (login_node.desk / "seen").read_text() == f"yes {login_node.desk}/of {job:.0f}\n"
+
+
 def test_jobs_need_no_network_and_write_nothing_to_the_home(login_node):
     (home := login_node.desk / "home").mkdir()
     login_node.environment |= {"HOME": str(home), "PYTHONPATH": str(ROOT / "tests/stand_ins/locked")}

@@ -136,11 +136,13 @@ def test_a_new_project_runs_a_search_and_a_program_with_ranks(tmp_path, clients)
 
 def test_a_modules_jobs_run_on_the_cluster(site):
     (site.folder / "Snakefile").unlink()
+    site.write("work/kernels/k.py", KERNEL)
     module = "module sweeps:\n  snakefile: kernelsweep.SNAKEFILE\n  config: config\n"
     module += "use rule * from sweeps as sweep_*"
-    site.write("Snakefile", f"import kernelsweep\nconfigfile: 'theirs.yaml'\n{module}")
+    site.write("Snakefile", f"import kernelsweep\nconfigfile: 'theirs.yaml'\nworkdir: 'work'\n{module}")
     site.write(
         "theirs.yaml", "word: 1\ntargets: {cpu: {setup: export FROM_SETUP=1}}\nstudies: {s: {kernel: k}}"
     )
     site.command("snakemake", "--profile", "slurm", "sweep_datasets")
+    site.folder /= "work"
     assert site.rows("target").metric_job["cpu"] > 0

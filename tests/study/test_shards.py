@@ -31,6 +31,7 @@ def test_axes_set_the_allocation():
 
     assert allocate("cuda", {}, "", point()).resources == {"gpu": 1, "cpus_per_task": 4}
     assert asked({"gpu": 1}, gpus=4, nodes=2) == {"cpus_per_gpu": 2, "gpu": 4, "nodes": 2}
+    assert asked({}, gpus=2) == {"cpus_per_gpu": 2, "gpu": 2, "nodes": 1}
     assert asked({"gres": "gpu:a100:1"}, gpus=2) == {"cpus_per_gpu": 2, "gres": "gpu:a100:2"}
     assert asked({"gres": "gpu:1"}, gpus=2) == {"cpus_per_gpu": 2, "gres": "gpu:2"}
     on_cpu = allocate("cpu", {"cpus_per_task": 16}, "", point(threads=3))

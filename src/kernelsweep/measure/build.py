@@ -70,10 +70,13 @@ def _compiling(shard: Shard, programs: Sequence[Cubin], arch: str, cores: int) -
     processes = max(1, min(cores, len(missing)))
     with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), die_with_parent) as pool:
         futures = {key: pool.submit(_compile, key, arch, shard.snapshot, shard.origin) for key in missing}
-        yield messages
-        for key, future in futures.items():
-            with suppress(BrokenProcessPool):
-                messages[key] = future.result()
+        try:
+            yield messages
+            for key, future in futures.items():
+                with suppress(BrokenProcessPool):
+                    messages[key] = future.result()
+        finally:  # A job that is told to end has seconds to keep what is compiled.
+            pool.shutdown(cancel_futures=True)
 
 
 def _compile(key: str, arch: str, *paths: Any) -> str:

@@ -7,7 +7,7 @@ import statistics
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,11 @@ class Supervisor:
     """Its methods raise where the machine is at fault."""
 
     def __init__(
-        self, shard: Shard, cores: int, granted_bytes: float = 0, deadline: float = math.inf
+        self,
+        shard: Shard,
+        cores: int,
+        granted_bytes: float = 0,
+        deadline: Callable[[], float] = lambda: math.inf,
     ) -> None:
         """`granted_bytes` and `deadline` are the job's memory and end, where a scheduler limits them."""
         self._around = Surroundings(deadline)

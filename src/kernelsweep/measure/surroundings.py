@@ -3,9 +3,12 @@
 import errno
 import math
 import os
+import re
 import signal
 import socket
+import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from kernelsweep.device.card import Card
@@ -15,14 +18,15 @@ SHARE_GPU = "KERNELSWEEP_SHARE_GPU"
 PATIENCE_SECONDS = 30  # With another process on the GPU.
 
 _BETWEEN_POINTS, _WITHIN_A_POINT = 0.05, 1  # Seconds from one look at the card to the next.
+_STEP_ENDED = re.compile("CANCELLED AT|code 143|SIGTERM")
 # A program can only print these, so they are sought in messages.
 _DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.ESTALE)]
 
 
 class Surroundings:
-    def __init__(self, deadline: float = math.inf) -> None:
-        """The job must stop at `deadline`, by the clock of `time.time`."""
-        self._deadline, self._folder = deadline, Path.cwd()
+    def __init__(self, deadline: Callable[[], float]) -> None:
+        """`deadline` asks when the job must stop, by the clock of `time.time`."""
+        self._ask_deadline, self._deadline, self._folder = deadline, deadline(), Path.cwd()
         self._card: Card | None = None
         self._programs = False
         self._looked, self._disturbance = -math.inf, ""
@@ -67,6 +71,9 @@ class Surroundings:
         for fault in _DISK_FAULTS:
             if fault in message:
                 raise self.fault(f"{fault}, in this failure:\n{message}")
+        # Preemption with a grace time ends the job's steps, and brings its end forward.
+        if _STEP_ENDED.search(message) and self._ask_deadline() < self._deadline:
+            sys.exit(128 + signal.SIGTERM)
         if self._card and (fault := self._card.fault()):
             raise self.fault(fault)
 
@@ -80,7 +87,10 @@ class Surroundings:
 
     def _check_job(self) -> None:
         if time.time() > self._deadline:
-            raise OutOfTime
+            later = self._ask_deadline()  # A suspension moves it.
+            if not time.time() < later < math.inf:
+                raise OutOfTime
+            self._deadline = later
         if (folder := Path.cwd()) != self._folder:
             raise KernelsweepError(f"{self._folder} was moved to {folder}. Run again from there")
 

@@ -5,11 +5,13 @@ requeue or is gone from the queue, and forgets its jobs when the controller does
 followed here, which also lets one be submitted again, or wait for an earlier run's in place of a duplicate.
 """
 
+import re
 import shlex
+import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,7 @@ from kernelsweep.study.plan import Job
 
 _WAKE_SECONDS = 0.5  # The executor's thread notices the run's end only between two sleeps.
 _LONGEST_POLL_SECONDS = 60
+_VARIABLE = re.compile(r"(\$\w+|\$\{\w+\})")
 
 
 @dataclass
@@ -62,6 +65,7 @@ class Dispatcher:
         self._shortest = executor.workflow.executor_settings.init_seconds_before_status_checks
         self._interval, self._due = self._shortest, 0.0
         self._room = True  # Whether the jobs that sbatch has put off are worth another try.
+        self._told: set[str] = set()
         self._original: dict[str, Any] = {}
 
     def take_over(self) -> None:
@@ -109,11 +113,17 @@ class Dispatcher:
         """The rule's command alone. A Snakemake in the job would need `.snakemake/` and the home."""
         if (each := self._jobs.get(job)) is None:
             return str(self._original["format_job_exec"](job))
-        lines = ["set -euo pipefail", job.shellcmd]
-        if folder := each.job.allocation.resources.get("tmpdir"):
-            lines.insert(1, f"export TMPDIR={shlex.quote(str(folder))}")
-        write_text(self._script(each), "\n".join(lines) + "\n")
-        return f"exec bash {shlex.quote(str(self._script(each)))}"
+        lines = [
+            f"cd {shlex.quote(str(Path.cwd()))} || exit",
+            self._executor.workflow.remote_execution_settings.precommand or "",
+        ]
+        # Snakemake would work this out in the job, where the system's own may be another.
+        folder = str(job.rule.expand_resources(job.wildcards_dict, job.input, job.attempt).get("tmpdir"))
+        if folder != tempfile.gettempdir():
+            parts = (part if i % 2 else shlex.quote(part) for i, part in enumerate(_VARIABLE.split(folder)))
+            lines.append(f'export TMPDIR={"".join(parts)}; mkdir -p "$TMPDIR"')
+        write_text(self._script(each), "\n".join([*lines, "set -euo pipefail", job.shellcmd, ""]))
+        return f"exec bash {shlex.quote(str(self._script(each).absolute()))}"
 
     def _script(self, each: _Followed) -> Path:
         return self._sweep.marker(each.job).with_suffix(".sh")
@@ -144,7 +154,10 @@ class Dispatcher:
             self._executor._failed_nodes = shared
         if each.refusal is None:
             return True
-        if outcomes.LATER.search(each.refusal):
+        if found := outcomes.LATER.search(each.refusal):
+            if found[0] not in self._told:
+                self._told.add(found[0])
+                self._tell(f"Waiting to submit. {each.refusal.partition('sbatch call:')[0].strip()}")
             return True
         self._fail(each, f"{each.failure}, and no other node will do." if each.failure else each.refusal)
         return False
@@ -177,19 +190,17 @@ class Dispatcher:
 
     def _goes_on(self, each: _Followed, found: dict[tuple[str, str], slurm.Entry]) -> bool:
         if each.behind:
-            entries = (found.get((queued.entry.cluster, queued.entry.id)) for queued in each.behind)
-            if any(entry and entry.state not in slurm.ENDED for entry in entries):
+            entries = [found.get((queued.entry.cluster, queued.entry.id)) for queued in each.behind]
+            if waited := [entry for entry in entries if entry and entry.state not in slurm.ENDED]:
+                for stuck in filter(outcomes.is_stuck, waited):
+                    slurm.cancel(stuck.id, stuck.cluster)
                 return True
             earlier, each.behind = each.behind, []
             return self._succeed(each) if self._sweep.inherit(each.job, earlier) else self._submit(each)
         if each.info is None:
-            if not self._room:
-                return True
-            going = self._submit(each)
-            self._room = each.info is not None or not going
-            return going
+            return self._put_off(each, found.values())
         entry = found.get((each.cluster, each.info.external_jobid))
-        if entry and entry.state == "PENDING" and outcomes.NEVER.match(entry.reason):
+        if entry and outcomes.is_stuck(entry):
             slurm.cancel(entry.id, entry.cluster)
             return self._fail(each, f"SLURM would never start it: {entry.reason}.")
         if entry and entry.state not in slurm.ENDED:
@@ -197,6 +208,23 @@ class Dispatcher:
         if (entry and entry.state == "COMPLETED") or self._sweep.marker(each.job).exists():
             return self._succeed(each)
         return self._try_again(each, entry)
+
+    def _put_off(self, each: _Followed, entries: Iterable[slurm.Entry]) -> bool:
+        """For a job that sbatch has refused for now. If it only had no answer, the job may be there."""
+        if self._sweep.marker(each.job).exists():
+            return self._succeed(each)
+        own = self._executor.run_uuid, slurm.comment(each.theirs.name, each.job.shard.name)
+        for entry in entries:
+            if (entry.name, entry.comment) == own and entry.state not in slurm.ENDED:
+                each.behind = [Queued(entry, self._sweep.file(each.job))]
+        if each.behind or not self._room:
+            return True
+        alone = slurm.is_idle(each.cluster)
+        going = self._submit(each)
+        if going and alone and outcomes.OWN_LIMIT.search(each.refusal or ""):
+            return self._fail(each, f"You have no other job, and yet: {each.refusal}")
+        self._room = each.info is not None or not going
+        return going
 
     def _try_again(self, each: _Followed, entry: slurm.Entry | None) -> bool:
         each.idle_attempts = each.idle_attempts + 1 if self._sweep.progress(each.job) == each.stored else 0

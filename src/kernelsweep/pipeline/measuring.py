@@ -1,20 +1,20 @@
 """What a measure job does with its shard: points, a search and rematches, or counters."""
 
-import math
 import uuid
+from collections.abc import Callable
 from importlib import import_module
 
 from kernelsweep.errors import OutOfTime
 from kernelsweep.files import read_json
 from kernelsweep.measure.supervisor import Supervisor
-from kernelsweep.store import addenda, index, journal, searched
+from kernelsweep.store import addenda, index, journal, retried, searched
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.identity import Point
 from kernelsweep.study.leaders import rematches_due
 from kernelsweep.study.shards import Shard, by_problem
 
 
-def measure(shard: Shard, cores: int, granted_bytes: float, deadline: float = math.inf) -> None:
+def measure(shard: Shard, cores: int, granted_bytes: float, deadline: Callable[[], float]) -> None:
     """Raises OutOfTime at the `deadline`, with all that it has measured in a shard file."""
     store = Folders(shard.root).store(shard.study)
     path = store / f"{shard.prefix}{uuid.uuid4().hex[:8]}{journal.SUFFIX}"
@@ -38,6 +38,7 @@ def measure(shard: Shard, cores: int, granted_bytes: float, deadline: float = ma
 def _work(shard: Shard, supervisor: Supervisor, writer: journal.Writer) -> None:
     store = Folders(shard.root).store(shard.study)
     own = index.newest(store, (shard.prefix, *shard.inherits))  # From earlier attempts at this work.
+    own = retried.without(own, retried.read(store)) if shard.inherits else own
     problems = {each[0].problem_key: each for each in by_problem(p for p in shard.points if p.id not in own)}
     contests = {variants[0].problem_key: variants for variants in shard.contests}
     others = {point.id for variants in shard.contests for point in variants} - {p.id for p in shard.points}

@@ -12,9 +12,10 @@ MOST_IDLE_ATTEMPTS = 3
 _KILLED = 128  # The shell adds a signal's number to this.
 
 # What sbatch says when the same request may pass later.
-LATER = re.compile(r"MaxSubmit|GrpSubmit|Unable to contact|temporarily|inactive or drain", re.IGNORECASE)
+LATER = re.compile(r"(?i)(Max|Grp)Submit|Unable to contact|Socket timed out|temporarily|inactive or drain")
+OWN_LIMIT = re.compile(r"MaxSubmitJob(PerUser)?Limit")
 # Why a job that SLURM has accepted would wait for ever.
-NEVER = re.compile(
+_NEVER = re.compile(
     r"Partition(TimeLimit|NodeLimit|Config)|Invalid(Account|QOS)|\w+NotAllowed|(QOS|Assoc)(Max\w+PerJob|Min)"
 )
 
@@ -23,6 +24,10 @@ class Outcome(NamedTuple):
     reason: str
     again: bool
     blames_node: bool = False
+
+
+def is_stuck(entry: Entry) -> bool:
+    return entry.state == "PENDING" and bool(_NEVER.match(entry.reason))
 
 
 def judge(entry: Entry | None, idle_attempts: int) -> Outcome:

@@ -175,7 +175,7 @@ class MainSession(Session):
 
     def _claim(self, needed: list[Any]) -> None:
         """Makes sure that the run can go ahead, and only then changes anything."""
-        from kernelsweep.pipeline import runs, steps
+        from kernelsweep.pipeline import runs, slurm, steps
 
         sweep, executor = self._sweep, self._workflow.scheduler._executor
         planned = {str(sweep.marker(job)): job for job in sweep.jobs}
@@ -188,9 +188,7 @@ class MainSession(Session):
             id=self.routing.run,
             studies=self.studies,
             snapshots=[plan.study.source.digest for plan in sweep.plans.values()],
-            shards={
-                f"rule_{each.name}_wildcards_{job.shard.name}": sweep.file(job) for each, job in jobs.items()
-            },
+            shards={slurm.comment(each.name, job.shard.name): sweep.file(job) for each, job in jobs.items()},
         )
         if jobs and type(executor).__module__ == "snakemake_executor_plugin_slurm":
             from kernelsweep.pipeline.dispatch import Dispatcher

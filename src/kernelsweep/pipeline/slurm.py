@@ -5,7 +5,6 @@ import math
 import os
 import re
 import subprocess
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -22,7 +21,7 @@ _FIELDS = ("JobID", "State", "exit_code", "BatchHost", "Reason", "Name", "Commen
 class Entry(NamedTuple):
     id: str
     state: str
-    wait_status: str
+    ending: str  # `CODE:SIGNAL` from SLURM 23.02 on, and a wait status before.
     node: str
     reason: str
     name: str  # That of its run.
@@ -31,7 +30,13 @@ class Entry(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        return int(self.wait_status) >> 8
+        code, colon, _ = self.ending.partition(":")
+        return int(code or 0) >> (0 if colon else 8)
+
+
+def comment(rule: str, shard: str) -> str:
+    """As the executor words it."""
+    return f"rule_{rule}_wildcards_{shard}"
 
 
 def queue(names: Iterable[str], clusters: Iterable[str] = ()) -> list[Entry]:
@@ -50,6 +55,16 @@ def queue(names: Iterable[str], clusters: Iterable[str] = ()) -> list[Entry]:
             if len(fields := line.split("|")) > len(_FIELDS):
                 entries.append(Entry._make([*map(str.strip, fields[: len(_FIELDS)]), cluster]))
     return entries
+
+
+def is_idle(cluster: str) -> bool:
+    """Whether the user has no job at all."""
+    with suppress(KernelsweepError):
+        jobs = _ask(
+            "squeue", "--noheader", "--all", "--format=%i", f"--user={getpass.getuser()}", cluster=cluster
+        )
+        return not re.search(r"^\d", jobs, re.MULTILINE)
+    return False
 
 
 def cancel(option: str, cluster: str = "") -> None:
@@ -71,13 +86,8 @@ def refusal(sbatch: str) -> str:
 
 def own_deadline() -> float:
     """When this job's allocation ends, by the clock of `time.time`."""
-    with suppress(KeyError, KernelsweepError, FileNotFoundError):
-        left = _ask("squeue", "--noheader", "--format=%L", f"--jobs={os.environ['SLURM_JOB_ID']}")
-        if parts := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", left.strip()):
-            units = (86400, 3600, 60, 1)
-            return time.time() + sum(
-                int(n or 0) * unit for n, unit in zip(parts.groups(), units, strict=True)
-            )
+    with suppress(KeyError, ValueError, KernelsweepError, FileNotFoundError):
+        return int(_ask("squeue", "--noheader", "--format=%e", f"--jobs={os.environ['SLURM_JOB_ID']}"))
     return math.inf
 
 
@@ -86,6 +96,7 @@ def _ask(*command: str, cluster: str = "") -> str:
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))
     }
+    environment["SLURM_TIME_FORMAT"] = "%s"
     words = [*command, *[f"--clusters={cluster}"] * bool(cluster)]
     try:
         done = subprocess.run(words, capture_output=True, text=True, timeout=_ANSWER_SECONDS, env=environment)

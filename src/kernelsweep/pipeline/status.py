@@ -9,7 +9,7 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.files import read_json
 from kernelsweep.pipeline.runs import Survey
 from kernelsweep.report.words import listed
-from kernelsweep.store import index, searched
+from kernelsweep.store import index, retried, searched
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
 from kernelsweep.variables import USABLE
@@ -55,7 +55,7 @@ def _counts(
 ) -> tuple[Counter[str], Counter[str], list[Path]]:
     store, damaged = folders.store(study), list[Path]()
     manifest = searched.listed(store, read_json(folders.manifest(study)))
-    stored = index.newest(store, damaged=damaged)
+    stored = retried.without(index.newest(store, damaged=damaged), retried.read(store))
     places = {point.id: place for place, shard in active for point in shard.points}
     states = Counter(
         stored[key].status if key in stored else places.get(key, "pending") for key in manifest["ids"]

@@ -43,8 +43,10 @@ def measure(shard_file: str, marker: str, cores: str, mebibytes: str, place: str
     from kernelsweep.pipeline import measuring
 
     shard = _begin(shard_file, place)
-    deadline = slurm.own_deadline() - _CLOSING_SECONDS if place == "scheduled" else math.inf
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that the job clears up.
+
+    def deadline() -> float:
+        return slurm.own_deadline() - _CLOSING_SECONDS if place == "scheduled" else math.inf
+
     with job_cache(shard):
         if shard.profile:
             measuring.profile(shard)
@@ -54,6 +56,7 @@ def measure(shard_file: str, marker: str, cores: str, mebibytes: str, place: str
 
 
 def _begin(shard_file: str, place: str) -> Shard:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that the job clears up.
     if place != "scheduled":  # Another run in this folder may be measuring on this machine.
         with suppress(OSError):
             fcntl.flock(os.open(".", os.O_RDONLY), fcntl.LOCK_EX)

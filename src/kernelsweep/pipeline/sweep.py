@@ -9,7 +9,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from kernelsweep.files import write_json, write_text
 from kernelsweep.pipeline import basis
 from kernelsweep.pipeline.routing import Routing, Rule
 from kernelsweep.pipeline.runs import Queued, Survey
-from kernelsweep.store import listing, searched
+from kernelsweep.store import listing, retried, searched
 from kernelsweep.store.index import newest
 from kernelsweep.study.axes import Axis
 from kernelsweep.study.config import Config, check_name, parse
@@ -43,7 +43,8 @@ class Planned:
     measures: list[Job]
     seal: Path
     current: bool  # Nothing to measure, and the dataset was made from this very plan and these very files.
-    damaged: list[Path]
+    damaged: list[Path] = field(default_factory=list)
+    given_up: dict[str, int] = field(default_factory=dict)  # The moments of the records that it replaces.
 
     @property
     def to_measure(self) -> int:
@@ -95,10 +96,10 @@ class Sweep:
                 [],
                 folders.seal(study.name, last.run),
                 True,
-                [],
             )
         damaged: list[Path] = []
-        stored = newest(folders.store(study.name), damaged=damaged)
+        every = newest(folders.store(study.name), damaged=damaged)
+        stored = retried.without(every, retried.read(folders.store(study.name)))
         # A line that is being written looks torn.
         damaged = [
             path
@@ -115,7 +116,8 @@ class Sweep:
         for searches, own in zip(study.searches, tried, strict=True):
             left = [max(goal.count - len(each), 0) for goal, each in zip(searches.goals, own, strict=True)]
             counts[searches.identity.target] += sum(left)
-        return Planned(study, manifest, counts, count, builds, measures, seal, bool(last), damaged)
+        given_up = {p.id: every[p.id].moment for job in measures for p in job.shard.points if p.id in every}
+        return Planned(study, manifest, counts, count, builds, measures, seal, bool(last), damaged, given_up)
 
     def behind(self, job: Job) -> list[Queued]:
         """The jobs of earlier runs that are doing some of this one's work."""
@@ -125,6 +127,8 @@ class Sweep:
 
     def inherit(self, job: Job, ended: list[Queued]) -> bool:
         """Marks a job as done, if these have left it nothing to do."""
+        if any(point.id in self.plans[job.shard.study].given_up for point in job.shard.points):
+            return False  # Theirs may be the very records to replace. The job will see.
         done = [each for each in ended if each.marker.exists()]
         if not _tasks(job.stage, job.shard) <= set().union(
             *(_tasks(each.stage, each.shard) for each in done)
@@ -194,6 +198,7 @@ class Sweep:
                     write_text(self.file(job), shard.model_dump_json())
             if str(plan.seal) in wanted:
                 shutil.rmtree(plan.seal.parent, ignore_errors=True)
+                retried.add(folders.store(name), plan.given_up)
                 for path in plan.damaged:
                     listing.set_aside(folders.store(name), path)
                 for path in folders.derived(name):

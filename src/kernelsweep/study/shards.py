@@ -106,6 +106,8 @@ def allocate(
         resources["gres"] = f"{gres[1]}:{gpus}" if gpus else gres[0]
     elif backend == "cuda":
         resources["gpu"] = int(gpus or resources.get("gpu", 1))
+    if not mpi and int(resources.get("gpu", 0)) > 1:
+        resources.setdefault("nodes", 1)  # Or SLURM may spread the GPUs over several.
     if mpi and (ranks := point.axes.get("ranks")):
         resources.pop("tasks_per_node", None)
         resources["tasks"] = int(ranks)
