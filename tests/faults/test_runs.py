@@ -3,9 +3,11 @@
 import os
 import shutil
 import signal
+import time
 
 import psutil
 import pytest
+from helpers import kill_jobs
 from lab import wait_for
 
 
@@ -104,10 +106,12 @@ def test_a_retry_that_was_killed_or_damaged_is_finished_by_a_plain_run(laptop):
     laptop.sweep()
     first, files = laptop.dataset().measured_at.values, set(laptop.store.glob("*.nc"))
     laptop.options = ["--config", "retry=all"]
-    os.killpg(laptop.hold().pid, signal.SIGKILL)
+    run = laptop.hold()
+    kill_jobs(run)
+    assert "2 ok, 3 pending" in laptop.end(run, code=1)
     laptop.release()
     laptop.options = []
-    assert "2 stored, 3 to measure" in laptop.sweep()
+    assert "an earlier `retry` has 3 points left" in laptop.sweep()
     [path] = set(laptop.store.glob("*.nc")) - files
     os.truncate(path, 1000)
     assert "2 stored, 3 to measure" in laptop.sweep()
@@ -125,3 +129,51 @@ def test_a_dead_runs_job_that_can_never_start_is_not_waited_for(login_node):
     login_node.configure()
     login_node.sweep()
     login_node.check(again=())
+
+
+def test_ctrl_c_also_cancels_a_dead_runs_job(login_node):
+    os.killpg(login_node.hold().pid, signal.SIGKILL)
+    (login_node.store / "manifest.json").unlink()
+    rerun = login_node.begin()
+    wait_for((login_node.store / "manifest.json").exists)
+    time.sleep(2)
+    os.killpg(rerun.pid, signal.SIGINT)
+    wait_for(lambda: not login_node.queue(), 30)
+    assert login_node.calls().total() == 3
+
+
+def test_a_search_with_a_larger_budget_waits_for_a_dead_runs_job(login_node):
+    def configure(budget):
+        grid = "{n: 2, v: [1, 2, 3, 4, 5]}"
+        study = f"{{kernel: k.py, grid: {grid}, search: {{budget: {budget}}}, measure: {{leaders: 0}}}}"
+        login_node.write("study.yaml", f"studies: {{s: {study}}}")
+
+    kernel = login_node.folder / "k.py"
+    kernel.write_text(kernel.read_text().replace("def cpu(x)", "def cpu(x, v: int = 1)"))
+    configure(2)
+    os.killpg(login_node.hold().pid, signal.SIGKILL)
+    configure(4)
+    (login_node.store / "manifest.json").unlink()
+    rerun = login_node.begin()
+    wait_for((login_node.store / "manifest.json").exists)
+    login_node.release()
+    assert "waited for" in login_node.end(rerun)
+    assert (login_node.dataset().status.values.tolist(), login_node.calls()) == (["ok"] * 4, {2: 4})
+
+
+def test_touch_deletes_nothing(laptop):
+    laptop.sweep()
+    laptop.configure(points=6)
+    assert "--touch cannot" in laptop.run("--touch", code=1)
+    assert laptop.dataset().sizes["point"] == 5
+
+
+def test_a_program_is_not_blamed_when_the_work_folder_is_deleted(laptop):
+    laptop.write("p.yaml", "{backend: cpu, tuning: {n: 1}, run: './p.sh {n}'}")
+    laptop.write("p.sh", '#!/bin/sh\n[ ! -e $DESK/harm ] || { rm -r "$(cat $DESK/harm)"; exit 1; }').chmod(
+        0o755
+    )
+    (laptop.desk / "harm").write_text(str(laptop.folder / "results/.work"))
+    laptop.write("study.yaml", "studies: {s: {kernel: p.yaml}}")
+    laptop.sweep(code=1)
+    assert laptop.stored() == []

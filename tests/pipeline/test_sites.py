@@ -149,5 +149,5 @@ def test_the_dry_run_gives_jobs_files_and_gpu_hours(login_node):
         "study.yaml", f"targets: {{gpu: {{backend: cuda, resources: {{gpu: 2}}}}}}\nstudies: {{s: {study}}}"
     )
     output = login_node.run("-n", *login_node.options)
-    assert "In all: 3 jobs, which leave about 12 files; about 0.05 GPU-hours, and 10 if all runs to" in output
+    assert "In all: 3 jobs and about 12 files; about 0.05 GPU-hours, and 10 if all runs to" in output
     assert not (login_node.folder / "results").exists()

@@ -138,6 +138,7 @@ class Supervisor:
             fields = self._prepare(point, checked) or self._ask(request, point, *arguments)
             status, doubt = fields.get("status", "ok"), self._around.disturbance()
             if status not in (*USABLE, "invalid"):
+                self._check_work()
                 self._around.rule_out(fields["message"])
                 died = status == "out_of_memory" and (self._is_command or not worker.alive)
                 self._test_gpu()
@@ -251,8 +252,13 @@ class Supervisor:
 
     def _essential(self, reply: dict[str, Any]) -> dict[str, Any]:
         if "status" in reply:
+            self._check_work()
             raise self._around.fault(reply["message"])
         return reply
+
+    def _check_work(self) -> None:
+        if not self._shard.snapshot.exists():
+            raise KernelsweepError(f"{self._shard.snapshot} was deleted while this job ran. Run again")
 
     def _check_files(self, values: dict[str, Any]) -> None:
         """After they were read, so that a point's id never stands for other content."""

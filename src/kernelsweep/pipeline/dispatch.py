@@ -251,9 +251,11 @@ class Dispatcher:
         return False
 
     def cancel(self) -> None:
-        """By name, which also reaches a job that is being submitted. An earlier run's jobs stay."""
+        """By name, which also reaches a job that is being submitted."""
         with self._submitting:
             self._stopped = True
         for cluster in self.clusters:
             slurm.cancel(f"--name={self._executor.run_uuid}", cluster)
+        for entry in {queued.entry for each in self._jobs.values() for queued in each.behind}:
+            slurm.cancel(entry.id, entry.cluster)
         self._original["cancel"]()

@@ -60,6 +60,8 @@ def _work(shard: Shard, supervisor: Supervisor, writer: journal.Writer) -> None:
             from kernelsweep.study.rounds import rounds
 
             [[contests[key]]] = searched.tried(store, [shard.searches])
+            if any(point.id not in stored for point in contests[key]):  # Another run's job has added them.
+                stored |= index.newest(store)
             for points in rounds(shard.searches, shard.question, contests[key], stored):
                 supervisor.compile(points)
                 record_all(points)

@@ -9,7 +9,7 @@ from kernelsweep.files import read_json
 from kernelsweep.pipeline.sweep import Planned, Sweep
 from kernelsweep.report import terminal
 from kernelsweep.report.words import listed, plural
-from kernelsweep.store import listing
+from kernelsweep.store import listing, retried
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.source import HOME
 
@@ -46,6 +46,11 @@ def plan(planned: Planned) -> Iterator[str]:
         if dropped := study.dropped[name]:
             line += f"; dropped, as the {target.backend} back end lacks the axis: {', '.join(dropped)}"
         yield line
+    if planned.unfinished:
+        yield (
+            f"  an earlier `retry` has {plural(planned.unfinished, 'point')} left. "
+            f"To keep the old records instead, delete {study.name}/store/{retried.FILE}"
+        )
     for path in planned.damaged:
         yield f"  {path} is damaged. A run moves it to {listing.DAMAGED}/, and measures what was lost"
 
@@ -62,7 +67,10 @@ def others(sweep: Sweep, study: str) -> Iterator[str]:
         if queued
         else set()
     )
-    for wanted, fate in ((True, "waited for, and not submitted again"), (False, "no longer needed")):
+    for wanted, fate in (
+        (True, "waited for, and not submitted again"),
+        (False, "no longer needed, so `scancel` these"),
+    ):
         if jobs := [
             f"{each.entry.id} ({each.entry.state.lower()})" for each in queued if (each in needed) == wanted
         ]:
@@ -74,7 +82,7 @@ def cost(sweep: Sweep) -> Iterator[str]:
     jobs = [job for each in sweep.plans.values() if each.measures for job in (*each.builds, *each.measures)]
     if not jobs:
         return
-    line = f"In all: {plural(len(jobs), 'job')}, which leave about {_FILES_A_JOB * len(jobs):,} files"
+    line = f"In all: {plural(len(jobs), 'job')} and about {_FILES_A_JOB * len(jobs):,} files"
     if any(job.allocation.gpus for job in jobs):
         expected = sum(job.allocation.gpus * job.seconds for job in jobs) / 3600
         worst = sum(job.allocation.gpus * job.worst_seconds for job in jobs) / 3600

@@ -43,6 +43,7 @@ class Watcher:
             )
             for name in studies
         }
+        self._before = {name: self._counts(name) for name in studies}  # By an earlier run's jobs.
         self._stderr = sys.stderr
         self._loggers = [
             h for h in handlers if isinstance(h, logging.StreamHandler) and h.stream is sys.stderr
@@ -73,7 +74,7 @@ class Watcher:
 
     def _update(self) -> None:
         for name, task_id in self._tasks.items():
-            task, counts = self._bars.tasks[task_id], self._counts(name)
+            task, counts = self._bars.tasks[task_id], self._counts(name) - self._before[name]
             if counts.total() > task.completed:
                 failed = ", ".join(f"{n} {status}" for status, n in counts.items() if status not in USABLE)
                 self._bars.update(task_id, completed=counts.total(), failed=failed)

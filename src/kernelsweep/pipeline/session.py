@@ -1,24 +1,18 @@
-"""What the Snakefile calls. The one place that knows Snakemake's internals."""
+"""What the Snakefile calls, and the hooks that it adds to Snakemake's run."""
 
-import logging
 import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.pipeline.routing import Routing
 
-if TYPE_CHECKING:
-    from kernelsweep.study.document import Document
-
 _MEMORY_MB = 6000
 _ROUTING = "kernelsweep_routing"
-# Progress lines that `--quiet progress` lets through, several for each job.
-_CHATTER = ("Select jobs to execute", "Execute ", "Touching output file")
 
 
 def begin(workflow: Any, config: dict[str, Any]) -> "Session":
@@ -57,6 +51,7 @@ class Session:
 class MainSession(Session):
     def __init__(self, workflow: Any, config: dict[str, Any], key: str) -> None:
         from kernelsweep.pipeline import messages
+        from kernelsweep.pipeline.invocation import gives_memory, of_command, of_module
         from kernelsweep.pipeline.sweep import Sweep
 
         self._workflow, self._key = workflow, key
@@ -65,8 +60,8 @@ class MainSession(Session):
             raise KernelsweepError("a `prefix` cannot move kernelsweep's results: give its config a `tag`")
         settings = workflow.resource_settings
         cores = None if settings.nodes is not None else settings.cores or 1
-        document, options = _of_module(config) if self._is_module else _of_command(workflow)
-        self._sweep = Sweep(document, options, cores, None if _gives_memory(workflow) else _MEMORY_MB)
+        document, options = of_module(config) if self._is_module else of_command(workflow)
+        self._sweep = Sweep(document, options, cores, None if gives_memory(workflow) else _MEMORY_MB)
         self._add_hooks()
         super().__init__(self._sweep.routing)
         plans = self._sweep.plans
@@ -150,9 +145,7 @@ class MainSession(Session):
         return [self._sweep.marker(job) for job in self._sweep.plans[study].measures]
 
     def start(self) -> None:
-        from snakemake.logging import logger
-        from snakemake.settings.enums import Quietness
-
+        from kernelsweep.pipeline import logs
         from kernelsweep.pipeline.progress import Watcher
 
         jobs = list(self._workflow.dag.needrun_jobs())
@@ -166,17 +159,16 @@ class MainSession(Session):
             settings.configfiles = []
         settings.config_args = [*(settings.config_args or ()), f"{self._key}={self.routing.file}"]
         measuring = [name for name in self._renewed() if self._sweep.plans[name].to_measure]
-        self._watcher = Watcher(self._sweep, measuring, _log_handlers(self._workflow))
+        self._watcher = Watcher(self._sweep, measuring, logs.handlers(self._workflow))
         self._watcher.start()
-        if not any(isinstance(handler, _Failures) for handler in logger.handlers):
-            logger.addHandler(_Failures())
-        if Quietness.PROGRESS in (self._workflow.output_settings.quiet or ()):
-            logger.addFilter(lambda record: not str(record.msg).startswith(_CHATTER))
+        logs.adjust(self._workflow)
 
     def _claim(self, needed: list[Any]) -> None:
         """Makes sure that the run can go ahead, and only then changes anything."""
         from kernelsweep.pipeline import runs, slurm, steps
 
+        if self._workflow.touch and (stale := self._renewed()):
+            raise KernelsweepError(f"--touch cannot bring {', '.join(stale)} up to date: run without it")
         sweep, executor = self._sweep, self._workflow.scheduler._executor
         planned = {str(sweep.marker(job)): job for job in sweep.jobs}
         jobs = {
@@ -256,61 +248,3 @@ class MainSession(Session):
         from snakemake.logging import logger
 
         logger.info("\n".join(lines))
-
-
-def _gives_memory(workflow: Any) -> bool:
-    """Whether the profile does. Snakemake's own formula would give these jobs 1 GB."""
-    defaults = workflow.resource_settings._parsed_default_resources.args
-    return any(each.startswith("mem") and "input.size_mb" not in each for each in defaults)
-
-
-def _of_command(workflow: Any) -> tuple["Document", dict[str, Any]]:
-    """The config, and the options."""
-    from kernelsweep.study.config import CONFIG_VARIABLE, DEFAULT_CONFIG
-    from kernelsweep.study.document import Document
-
-    given = [os.environ.pop(CONFIG_VARIABLE)] if CONFIG_VARIABLE in os.environ else []
-    files = [*given, *workflow.config_settings.configfiles] or [DEFAULT_CONFIG]
-    if len(files) > 1:
-        raise KernelsweepError("give one config file: they replace the default, and are never merged")
-    # As typed: Snakemake's own reading makes `tag=1.10` a number.
-    options = dict(entry.split("=", 1) for entry in workflow.config_settings.config_args or ())
-    return Document.read(Path(files[0])), options
-
-
-def _of_module(config: dict[str, Any]) -> tuple["Document", dict[str, Any]]:
-    """A module's `config` has the options, and a `file` or the studies themselves."""
-    from kernelsweep.pipeline.sweep import OPTIONS
-    from kernelsweep.study.config import DEFAULT_CONFIG, Config
-    from kernelsweep.study.document import Document, as_typed
-
-    if "studies" not in config:
-        options = dict(config)
-        return Document.read(Path(options.pop("file", DEFAULT_CONFIG))), options
-    # This may be the other workflow's whole config.
-    own, options = (
-        {key: config[key] for key in keys if key in config} for keys in (Config.model_fields, OPTIONS)
-    )
-    return Document.of(as_typed(own), "the module's config"), options
-
-
-class _Failures(logging.Handler):
-    """Says why a job failed, as it fails. `--quiet rules` hides Snakemake's own word on that."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        from snakemake_interface_logger_plugins.common import LogEvent
-
-        from kernelsweep.pipeline import messages
-
-        job = vars(record)
-        if job.get("event") == LogEvent.JOB_ERROR:
-            print(
-                *messages.failed_job(job["rule_name"], job["rule_msg"], job["log"]), sep="\n", file=sys.stderr
-            )
-
-
-def _log_handlers(workflow: Any) -> list[logging.Handler]:
-    from snakemake.logging import logger
-
-    listener = workflow.logger_manager.queue_listener
-    return [*logger.handlers, *(listener.handlers if listener else ())]

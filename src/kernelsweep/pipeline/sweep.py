@@ -45,6 +45,7 @@ class Planned:
     current: bool  # Nothing to measure, and the dataset was made from this very plan and these very files.
     damaged: list[Path] = field(default_factory=list)
     given_up: dict[str, int] = field(default_factory=dict)  # The moments of the records that it replaces.
+    unfinished: int = 0  # Those of them that an earlier run gave up.
 
     @property
     def to_measure(self) -> int:
@@ -117,7 +118,8 @@ class Sweep:
             left = [max(goal.count - len(each), 0) for goal, each in zip(searches.goals, own, strict=True)]
             counts[searches.identity.target] += sum(left)
         given_up = {p.id: every[p.id].moment for job in measures for p in job.shard.points if p.id in every}
-        return Planned(study, manifest, counts, count, builds, measures, seal, bool(last), damaged, given_up)
+        faults = damaged, given_up, len(given_up.keys() - stored.keys())
+        return Planned(study, manifest, counts, count, builds, measures, seal, bool(last), *faults)
 
     def behind(self, job: Job) -> list[Queued]:
         """The jobs of earlier runs that are doing some of this one's work."""

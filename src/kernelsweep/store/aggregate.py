@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from kernelsweep.errors import KernelsweepError
-from kernelsweep.store import addenda, arrays, dataset, listing, searched
+from kernelsweep.store import addenda, arrays, dataset, listing, retried, searched
 from kernelsweep.store.arrays import Arrays
 from kernelsweep.store.packed import Table
 from kernelsweep.variables import ADDENDA, COUNTERS, FORMAT_VERSION, REMATCH, VARIABLES, Variable
@@ -40,7 +40,7 @@ def aggregate(
     if damaged is not None:
         damaged += whole.damaged
     ids = np.array(manifest["ids"], object)
-    columns = whole.records.select(ids)
+    columns = whole.records.select(_standing(ids, whole.records, retried.read(store)))
     if len(whole.rematches.keys) or len(whole.counters.keys):
         keys = list(map(_key, ids, columns["measured_at"].unpacked(0).tolist()))
     else:
@@ -62,6 +62,13 @@ def aggregate(
     attributes["format_version"] = FORMAT_VERSION
     measured = xr.Dataset(study, {"point_id": dataset.described(arrays.POINT_ID, ids)}, attributes)
     return dataset.label(measured, manifest["targets"], manifest["axes"])
+
+
+def _standing(ids: np.ndarray, records: Table, given_up: dict[str, int]) -> np.ndarray:
+    """With a blank for each point whose record a retry has yet to replace."""
+    ages = zip(records.keys, records.ages, strict=True) if given_up else ()
+    stale = {key for key, age in ages if age <= given_up.get(key, -1)}
+    return np.array(["" if key in stale else key for key in ids], object) if stale else ids
 
 
 def _reduce(store: Path, processes: int, scheduler: str) -> _Part:

@@ -1,4 +1,4 @@
-"""The records that a `retry` has given up. Until newer ones are stored, every run measures their points."""
+"""The records that a `retry` has given up. Until newer ones are stored, their points are pending."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,24 +7,22 @@ from kernelsweep.errors import KernelsweepError
 from kernelsweep.files import read_json, write_json
 from kernelsweep.study.leaders import Stored
 
-_FILE = "retry.json"
+FILE = "retry.json"
 
 
 def read(store: Path) -> dict[str, int]:
     """For each point, the moment of the last such record."""
     try:
-        return dict(read_json(store / _FILE))
+        return dict(read_json(store / FILE))
     except FileNotFoundError:
         return {}
     except ValueError:
-        raise KernelsweepError(
-            f"{store / _FILE} is damaged. Delete it, and repeat the last `retry`"
-        ) from None
+        raise KernelsweepError(f"{store / FILE} is damaged. Delete it, and repeat the last `retry`") from None
 
 
 def add(store: Path, moments: Mapping[str, int]) -> None:
     if moments:
-        write_json(store / _FILE, read(store) | dict(moments))
+        write_json(store / FILE, read(store) | dict(moments))
 
 
 def without(stored: dict[str, Stored], moments: Mapping[str, int]) -> dict[str, Stored]:

@@ -26,8 +26,10 @@ RESOURCES = (*_COUNTS, *_AMOUNTS, *_SLURM, *_OTHERS)
 
 def check_name(name: str) -> str:
     """Names of studies, targets and tags become folders."""
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name) or name.casefold() == "index.html":
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise ValueError(f"{name!r} cannot be a name: use up to 100 letters, digits, '_', '-' and '.'")
+    if name.casefold() == "index.html":
+        raise ValueError(f"{name!r} cannot be a name: it is that of the list of studies")
     if len(name.encode()) > 200:  # File names hold 255 bytes, and a log's adds to it.
         raise ValueError(f"{name!r} is too long for a file's name")
     return name

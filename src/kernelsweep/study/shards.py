@@ -71,7 +71,8 @@ class Shard(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         if self.profile:
             return {f"profile {self.target} {self.profile}"}
         if self.searches:
-            return {f"search {goal.start.id} {goal.count}" for goal in self.searches.goals}
+            goals = self.searches.goals  # With another budget, a search does a part of the same work.
+            return {f"search {goal.start.id} {part}" for goal in goals for part in ("", goal.count)}
         contests = (" ".join(sorted(point.id for point in variants)) for variants in self.contests)
         return {*(point.id for point in self.points), *(f"rematch {each}" for each in contests)}
 
