@@ -71,6 +71,23 @@ def test_a_difference_that_cannot_account_for_the_gap_is_no_cause(slow):
     assert why(slow).startswith("No measurement here accounts for the time of way=slow (2.00×)")
 
 
+@pytest.mark.parametrize(
+    ("fast", "slow", "reason"),
+    [
+        (
+            {"error_limit": 1e-2},
+            {"error_limit": 1e-3},
+            "it is held to a smaller error (1.0e-03 against 1.0e-02)",
+        ),
+        ({"error": 3e-3}, {"error": 2e-5}, "it is more exact (an error of 2.0e-05 against 3.0e-03)"),
+        ({"error": 3e-7}, {"error": 0}, "it spills registers (64 B a thread against none) and its occupancy"),
+        ({"error": 1e-3}, {"error": 3e-4}, "it spills registers"),
+    ],
+)
+def test_spills_are_not_blamed_for_what_exactness_costs(fast, slow, reason):
+    assert why(slow | {"spill_bytes": 64, "occupancy": 0.25}, fast).startswith(f": {reason}")
+
+
 def test_at_the_ceiling_the_bytes_are_the_cause_and_not_the_occupancy():
     assert (
         why({"work_bytes": 1.9e9, "occupancy": 0.25}, {})

@@ -44,6 +44,17 @@ def test_the_shape_along_a_tuning_axis(times, expected):
     assert expected in told([({"buffer": 2**i}, seconds, GPU) for i, seconds in enumerate(times)])
 
 
+@pytest.mark.parametrize(
+    ("beyond", "which"), [({"error": 0.1}, "within max_error"), ({"status": "invalid"}, "that gave a time")]
+)
+@pytest.mark.parametrize(("sign", "side"), [(1, "largest"), (-1, "smallest")])
+def test_a_value_that_was_tried_in_vain_is_not_forgotten(beyond, which, sign, side):
+    points = [({"theta": sign * n}, 6 - n, GPU | (beyond if n == 5 else {})) for n in range(1, 6)]
+    assert f"is best at {4 * sign}, the {side} value {which};" in told(points, max_error=0.01).replace(
+        "−", "-"
+    )
+
+
 def test_a_buffers_knee_stands_beside_the_cache():
     points = [({"buffer": n}, 1 + (n > 40), GPU | {"footprint_bytes": n * 1e6}) for n in (5, 10, 20, 80, 160)]
     assert "the data passes the L2 cache's 40.0 MB at buffer ≈ 40" in told(points)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from kernelsweep.analysis.contest import Contrast
@@ -12,6 +13,7 @@ _PART = 0.25  # Of the gap, for a cause whose cost can be reckoned.
 _MUCH = 1.5  # For one whose cost cannot.
 _AT_CEILING = 0.8  # A variant this near a ceiling is not held back by anything else.
 _BYTES_A_SPILL = 8  # Fewer spilled bytes than this cost nothing that can be measured.
+_DIGIT, _FLOAT32_LUCK = 10, 1e-5  # Errors that are nearer, or smaller, may differ by rounding alone.
 
 
 class Cause(NamedTuple):
@@ -21,7 +23,8 @@ class Cause(NamedTuple):
 
 def causes(pair: Contrast, stages: list[str]) -> list[Cause]:
     """The most direct first. Comparisons with NaN are false, so what was not measured is no cause."""
-    return [*from_compiler(pair), *_traffic(pair), *_idleness(pair), *_issue(pair), *_timing(pair, stages)]
+    found = from_compiler(pair), _traffic(pair), _idleness(pair), _issue(pair), _timing(pair, stages)
+    return [*chain(*found), *_exactness(pair)]
 
 
 def _over(pair: Contrast, name: str) -> float:
@@ -35,8 +38,18 @@ def _takes_part(pair: Contrast, name: str, rate: float) -> bool:
     return bool((pair.slow[name] - pair.fast[name]) / rate >= _PART * (pair.slow.time - pair.fast.time))
 
 
+def _exactness(pair: Contrast) -> list[Cause]:
+    """A more exact variant does other work, so a difference whose cost cannot be reckoned shows nothing."""
+    slow, fast = pair
+    if slow["error_limit"] < fast["error_limit"]:
+        return [Cause("limit", "error_limit")]
+    return [Cause("error", "error")] * (fast["error"] > _FLOAT32_LUCK and _over(pair, "error") <= 1 / _DIGIT)
+
+
 def from_compiler(pair: Contrast) -> Iterator[Cause]:
     slow = pair.slow
+    if _exactness(pair):
+        return
     if slow["spill_bytes"] >= _BYTES_A_SPILL and _over(pair, "spill_bytes") >= _MUCH:
         yield Cause("spills", "spill_bytes")
     elif placement(slow) != "spills" and _over(pair, "local_bytes") >= _MUCH:
@@ -45,7 +58,7 @@ def from_compiler(pair: Contrast) -> Iterator[Cause]:
 
 def _idleness(pair: Contrast) -> Iterator[Cause]:
     slow, fast = pair
-    if not roof(slow).share >= _AT_CEILING:
+    if not roof(slow).share >= _AT_CEILING and not _exactness(pair):
         busy, busier = (row["occupancy"] * min(row["launch_waves"], 1) for row in (slow, fast))
         if (
             slow["launch_waves"] < 1 / _MUCH

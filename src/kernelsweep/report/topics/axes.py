@@ -46,7 +46,7 @@ def parts(results: Results, contest: Contest, number: int) -> Iterator[Part]:
     yield Figure(name, title, caption, partial(_bars, results, contest, found))
 
     tunable = [effect for effect in found if effect.axis not in results.question.allocating]
-    tracks = [(track, told) for track in filter(None, map(_track, tunable)) if (told := _valley(track))]
+    tracks = [(each, told) for each in filter(None, map(_track, tunable)) if (told := _valley(each, contest))]
     for track, told in tracks[:_MOST_TRACKS]:
         name, title = f"along-{track.axis}-{number}", f"Along {track.axis} on {words.where(results, contest)}"
         yield Finding(words.on(results, contest, told), Rank.FURTHER, name)
@@ -95,7 +95,20 @@ def _track(effect: Effect) -> Track | None:
     )
 
 
-def _valley(track: Track) -> str:
+def _end(track: Track, contest: Contest, value: float) -> str:
+    """What makes a value the last of a track, at either end."""
+    side, sign = ("largest", 1) if value == max(track.rows) else ("smallest", -1)
+    for rows, which in (
+        (contest.rows, "that can be judged"),
+        (contest.measured, "within max_error"),
+        (contest.planned, "that gave a time"),
+    ):
+        if any(is_number(row[track.axis]) and sign * (row[track.axis] - value) > 0 for row in rows):
+            return f"the {side} value {which}"
+    return f"the {side} value tried"
+
+
+def _valley(track: Track, contest: Contest) -> str:
     found, (first, *_, last) = track.valley(lambda row: row.time), track.rows
     low, best, high = map(words.value, (found.low, found.best, found.high))
     ends = {words.value(x): ratio for x, ratio in ((first, found.first), (last, found.last)) if ratio}
@@ -104,7 +117,7 @@ def _valley(track: Track) -> str:
     if found.low != first and found.high != last:
         shape = f"has a minimum at {best}" + f", and is about as good from {low} to {high}" * (low != high)
     elif low == high:
-        shape = f"is best at {best}, the {'largest' if found.best == last else 'smallest'} value tried"
+        shape = f"is best at {best}, {_end(track, contest, found.best)}"
     elif found.high == last:
         shape = f"has a knee at {low}, above which it gains little"
     else:

@@ -62,6 +62,8 @@ _PHRASES = {
     "instructions": "it issues more instructions ({slow} against {fast})",
     "throttling": "its clock was throttled ({slow} against {fast})",
     "stage": "the time is lost in the stage {name} ({slow} against {fast})",
+    "limit": "it is held to a smaller error ({slow} against {fast})",
+    "error": "it is more exact (an error of {slow} against {fast})",
     "own stage": "its stage {name} alone takes longer ({slow} against {whole} for the whole call)",
 }
 
@@ -113,6 +115,8 @@ def _gap(results: Results, contest: Contest, pair: Contrast) -> str:
 
 
 def _describe(variable: str) -> tuple[str, Callable[[float], str]]:
+    if variable in ("error", "error_limit"):
+        return variable, "{:.1e}".format
     return _EVIDENCE.get(variable) or (f"stage {variable.removeprefix(STAGE_PREFIX)}", words.seconds)
 
 
