@@ -10,25 +10,43 @@ import numpy as np
 from kernelsweep import Run
 
 from .mesh import Formula, Layout, Mesh, Precision, store
-from .tetrahedra import AOS, FORMULAS, LAYOUTS, six_volumes, triangle, volume
+from .tetrahedra import FORMULAS, LAYOUTS, SOA, shared, six_volumes, triangle, volume
 
 CHUNK = 2**14  # Triangles. Fewer are not worth waking a thread for.
-_STREAMS = 4
 _SKEW = 72  # Slots. Nine arrays a power of two apart would all fall into one set of the cache.
 
 
+@shared
+def _term(layout: int, formula: int, arrays: Any, i: int) -> float:
+    return six_volumes(formula, triangle(layout, arrays[0], arrays[1], arrays[2], i))
+
+
 @numba.njit(fastmath={"reassoc"}, forceinline=True)
-def _sum(layout: int, formula: int, coordinates: Any, faces: Any, slots: int, start: int, stop: int) -> float:
+def _sum_in_vectors(layout: int, formula: int, arrays: Any, start: int, stop: int) -> float:
     total = 0.0
-    # One stream of reads does not keep a core's prefetchers busy. The other layouts have several anyway.
-    streams = _STREAMS if layout == AOS else 1
-    length = (stop - start) // streams
-    for i in range(start, start + length):
-        for stream in range(streams):
-            total += six_volumes(formula, triangle(layout, coordinates, faces, slots, i + stream * length))
-    for i in range(start + streams * length, stop):
-        total += six_volumes(formula, triangle(layout, coordinates, faces, slots, i))
+    for i in range(start, stop):
+        total += _term(layout, formula, arrays, i)
     return total
+
+
+@shared
+def _sum(layout: int, formula: int, arrays: Any, start: int, stop: int) -> float:
+    """Only `soa` fills vectors with plain loads. Gathers are up to five times slower than scalar code.
+
+    That takes four quarters side by side, as one stream of reads does not keep a core's prefetchers busy.
+    """
+    if layout == SOA:
+        return _sum_in_vectors(layout, formula, arrays, start, stop)
+    quarter = (stop - start) // 4
+    a = b = c = d = 0.0
+    for i in range(start, start + quarter):
+        a += _term(layout, formula, arrays, i)
+        b += _term(layout, formula, arrays, i + quarter)
+        c += _term(layout, formula, arrays, i + 2 * quarter)
+        d += _term(layout, formula, arrays, i + 3 * quarter)
+    for i in range(start + 4 * quarter, stop):
+        a += _term(layout, formula, arrays, i)
+    return a + b + c + d
 
 
 @cache
@@ -36,11 +54,11 @@ def _kernel(layout: int, formula: int, threaded: bool) -> Callable[..., float]:
     @numba.njit(parallel=threaded, cache=True, nogil=True)
     def mesh_volume(coordinates: Any, faces: Any, slots: int, count: int) -> float:
         if not threaded:
-            return volume(_sum(layout, formula, coordinates, faces, slots, 0, count))
+            return volume(_sum(layout, formula, (coordinates, faces, slots), 0, count))
         total = 0.0
         for chunk in numba.prange(-(-count // CHUNK)):
             start = np.int64(chunk) * CHUNK
-            total += _sum(layout, formula, coordinates, faces, slots, start, min(start + CHUNK, count))
+            total += _sum(layout, formula, (coordinates, faces, slots), start, min(start + CHUNK, count))
         return volume(total)
 
     return mesh_volume
