@@ -16,12 +16,15 @@ def components(count: int, start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def equal_rows(rows: np.ndarray) -> np.ndarray:
-    """A label for each row, which equal rows share."""
-    labels = np.zeros(len(rows), np.int64)
+    """A label for each row, which equal rows share. Integers are not negative."""
+    labels, count = np.zeros(len(rows), np.int64), 1
     for column in rows.T:
-        codes, distinct = pd.factorize(column + 0, use_na_sentinel=False)  # -0.0 becomes 0.0
-        labels = pd.factorize(labels * len(distinct) + codes)[0]
-    return labels
+        if column.dtype.kind == "f":
+            column = pd.factorize(column + 0, use_na_sentinel=False)[0]  # -0.0 becomes 0.0
+        if count * (values := int(column.max()) + 1) >= 2**63:
+            labels, count = pd.factorize(labels)[0], len(rows)
+        labels, count = labels * values + column, count * values
+    return pd.factorize(labels)[0]
 
 
 def boxes(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +69,9 @@ def _shells(edge: np.ndarray, direction: np.ndarray, body: np.ndarray) -> np.nda
     plain = np.bincount(edge)[edge] == 2
     one_face = np.empty(edge.max() + 1, np.int64)
     one_face[edge] = face
-    patch = components(len(body), face[plain], one_face[edge[plain]])
+    across = one_face[edge]
+    linked = plain & (across != face)
+    patch = components(len(body), face[linked], across[linked])
     # Where bodies share faces, no patch is closed alone, but all the open ones of a body are together.
     seams = pd.Series(direction[~plain]).groupby([patch[face[~plain]], edge[~plain]]).sum()
     is_open = np.isin(patch, seams.index.get_level_values(0)[seams != 0])

@@ -1,11 +1,14 @@
 import csv
 import os
+import re
 import struct
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import trimesh
-from helpers import ROOT
+from helpers import ROOT, submodule
 
 import kernelsweep
 
@@ -104,6 +107,44 @@ def test_negative_obj_indices_count_from_their_own_line(volume_of):
         f"o b\nv {x} 0 0\nv {x + n} 0 0\nv {x} {n} 0\nv {x} 0 {n}\n{faces}" for x, n in ((0, 1), (5, 2))
     )
     assert volume_of("two.obj", "".join(bodies).encode()) == pytest.approx(9 / 6)
+
+
+PRISM = "".join(f"v {x} {y} {z} 1\n" for z in (0, 2) for x, y in [(0, 0), (2, 0), (2, 1), (1, 2), (0, 1)])
+PRISM += "vt 0 0\nvn 0 0 1\nf 5 4 3 2 1 # The floor.\nf 6/1 7/1/1 8//1 9 10\nf 1 2 7\nf 1 7 6\n"
+PRISM += "".join(f"f {i} {i % 5 + 1} {i % 5 + 6} {i + 5}\n" for i in range(2, 6))
+
+
+def test_obj_polygons_of_mixed_sizes(volume_of):
+    assert volume_of("a.obj", PRISM.encode()) == pytest.approx(6)
+    assert volume_of("a.obj", PRISM.replace(" ", "\xa0").encode()) == pytest.approx(6)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("f 1 2 0", "'f 1 2 0' names a vertex that does not exist"),
+        ("f 1 2 -11", "'f 1 2 -11' names a vertex that does not exist"),
+        ("f 1 2 11", "names a vertex that it does not have"),
+        ("f 1 2", "'f 1 2' is incomplete"),
+        ("v 1 2", "'v 1 2' is incomplete"),
+        ("f 1 2 x", "'x'"),
+        ("v 1 2 1.5.3", "'1.5.3'"),
+    ],
+)
+def test_a_faulty_obj_line_is_named(volume_of, line, cause):
+    with pytest.raises(kernelsweep.Refused, match=cause):
+        volume_of("a.obj", PRISM.replace("f 1 2 7", line).encode())
+
+
+@pytest.mark.parametrize("vertex", [b"", b"vertex", b"vertex 1 2", b"vertex 1 2 x", b"vertex 1 2 3 4"])
+def test_a_faulty_stl_vertex_is_refused(volume_of, vertex):
+    with pytest.raises(kernelsweep.Refused, match="damaged"):
+        volume_of("a.stl", re.sub(rb"vertex.*", vertex, FILES["text.stl"], count=1))
+
+
+def test_rows_too_many_for_one_integer_keep_their_labels():
+    rows = np.random.default_rng(0).integers(2, size=(500, 5)) * 2**40
+    assert (submodule("volume", "shells").equal_rows(rows) == pd.factorize(rows @ 2 ** np.arange(5))[0]).all()
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if name.startswith("text")])
