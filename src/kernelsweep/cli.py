@@ -11,6 +11,9 @@ from typing import Annotated
 import typer
 
 from kernelsweep.errors import KernelsweepError
+from kernelsweep.startup import collect_rarely, hidden
+
+_IMPORTED_AT_ONCE = 5
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -110,10 +113,14 @@ def solve(
     if output and (output.is_dir() or not output.parent.is_dir()):
         raise KernelsweepError(f"cannot write {output}: give a file in a folder that exists")
 
+    import xarray
+
     from kernelsweep.files import replacing
     from kernelsweep.measure import answer
     from kernelsweep.study.kernel import explain
 
+    with hidden("dask.array"):  # xarray asks only once, and the kernel may still import it.
+        xarray.Variable((), 0)
     faulthandler.enable()
     paths = answer.freeze(kernel)
     try:
@@ -128,7 +135,7 @@ def solve(
             f"{label} = {variable.item()!r}" if variable.ndim == 0 else f"{label}: {variable.dtype} ({shape})"
         )
     if output:
-        with replacing(output) as scratch:
+        with replacing(output) as scratch, hidden("distributed"):
             dataset.to_netcdf(scratch, engine="netcdf4", auto_complex=True)
         print(f"wrote {output}")
 
@@ -138,12 +145,16 @@ def kernels(
     names: Annotated[list[str] | None, typer.Argument(help="Only these names or paths.")] = None,
 ) -> None:
     """List the kernels and their axes."""
-    from kernelsweep.study.describe import describe
-    from kernelsweep.study.source import Source, locate, named_kernels
+    from concurrent.futures import ProcessPoolExecutor
 
-    for name in names or named_kernels():
+    from kernelsweep.study.describe import describe_named
+    from kernelsweep.study.source import named_kernels
+
+    with ProcessPoolExecutor(_IMPORTED_AT_ONCE) as pool:
+        schemas = {name: pool.submit(describe_named, name) for name in names or named_kernels()}
+    for name, described in schemas.items():
         try:
-            schema = describe(Source.read(locate(name, Path.cwd())))
+            schema = described.result()
         except KernelsweepError as error:
             if names:
                 raise
@@ -182,7 +193,8 @@ def report(
     bundle.start()
     from kernelsweep.report import commands
 
-    commands.report(study, output)
+    with hidden("dask.array"):
+        commands.report(study, output)
 
 
 @app.command()
@@ -200,10 +212,12 @@ def compare(
     """
     from kernelsweep.report import commands
 
-    raise typer.Exit(commands.compare_paths(old, new, threshold, everything))
+    with hidden("dask.array"):
+        raise typer.Exit(commands.compare_paths(old, new, threshold, everything))
 
 
 def main() -> None:
+    collect_rarely()
     try:
         app()
     except KernelsweepError as error:

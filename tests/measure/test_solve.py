@@ -82,3 +82,22 @@ def test_kernels_lists_the_projects_own_and_the_built_in(project):
     output = project.command("kernelsweep", "kernels")
     for part in ("mine (cuda, cpu)", "volume (cuda, cpu)", "serial | two_pass | fused", "ZeroDivisionError"):
         assert part in output
+
+
+def test_the_command_spares_xarrays_imports_but_not_the_kernels(project):
+    project.write(
+        "k.py",
+        """
+        import atexit, sys
+        atexit.register(lambda: print("loaded:", *sorted({"dask.array", "distributed"} & sys.modules.keys())))
+        def inputs(rng, lazy: bool = False):
+            if not lazy:
+                return 3
+            import dask.array
+            return dask.array.arange(3).sum().compute()
+        def cpu(x): return lambda: x
+        """,
+    )
+    command = "kernelsweep", "solve", "k.py", "-o", "a.nc"
+    assert project.command(*command).splitlines() == ["result = 3", "wrote a.nc", "loaded:"]
+    assert "result = 3\nwrote a.nc\nloaded: dask.array" in project.command(*command, "lazy=yes")

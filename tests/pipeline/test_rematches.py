@@ -86,7 +86,9 @@ def test_a_leader_that_dies_costs_only_the_rematch(project):
 
 def test_a_problem_that_fills_several_jobs_has_its_rematch_after_them(project):
     project.write("k.py", "def inputs(rng): return 1\ndef cpu(x, twin: int = 0): return lambda: x")
-    study = "{kernel: k.py, grid: {twin: {from: 0, to: 259, step: 1}}, measure: {cache: warm, shard_size: 256}}"
+    study = (
+        "{kernel: k.py, grid: {twin: {from: 0, to: 259, step: 1}}, measure: {cache: warm, shard_size: 256}}"
+    )
     project.write("study.yaml", f"studies: {{s: {study}}}")
     assert "260 to measure in 2 jobs; 1 job to time leaders again" in project.run("datasets")
     rows = project.rows("twin")

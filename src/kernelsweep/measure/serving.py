@@ -2,12 +2,13 @@
 
 import ctypes
 import faulthandler
-import gc
 import signal
 import sys
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+
+from kernelsweep.startup import collect_rarely
 
 SHOW_STACK = signal.SIGUSR1
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -28,7 +29,7 @@ def serve(worker: object) -> None:
     die_with_parent()
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
-    gc.set_threshold(100_000)  # For the imports' sake. The worker collects after each point.
+    collect_rarely()  # The worker collects after each point.
     connection = Connection(pipe)
     while True:
         request, arguments = connection.recv()

@@ -26,7 +26,7 @@ def best(path: Path | str, /, *, target: str | None = None, **problem: Any) -> d
     return winners.settings(winners.on(target), problem)
 
 
-class Entry(BaseModel):
+class Entry(BaseModel, defer_build=True):
     problem: dict[str, Value]
     target: str
     device: str
@@ -37,7 +37,7 @@ class Entry(BaseModel):
     settings: dict[str, Value] | None = None  # None: no variant was within `max_error`.
 
 
-class _File(BaseModel):
+class _File(BaseModel, defer_build=True):
     kernel: str
     best: list[Entry]
     too_inexact: list[Entry] = []

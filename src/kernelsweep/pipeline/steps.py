@@ -1,8 +1,6 @@
 """What the rules run: `python -m kernelsweep.pipeline.steps STEP ARGUMENTS...`."""
 
-import atexit
 import fcntl
-import gc
 import math
 import os
 import signal
@@ -18,10 +16,10 @@ from kernelsweep.errors import KernelsweepError, NodeFault, OutOfTime
 from kernelsweep.files import read_json, write_json, write_text
 from kernelsweep.pipeline import outcomes, runs, slurm
 from kernelsweep.report import bundle
+from kernelsweep.startup import collect_rarely, hidden
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 makes imports a fifth slower.
 _CLOSING_SECONDS = 15  # For the shard file and the packs, before SLURM would end the job.
 
 
@@ -123,14 +121,12 @@ def _end_with(owner: int) -> None:
 
 
 def _main(step: str, *arguments: str) -> None:
-    # No step has a dask array, but xarray would import that module to ask, and it imports CuPy.
-    sys.modules["dask.array"] = None  # type: ignore[assignment]
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Spares the last collection.
+    collect_rarely()
     if arguments[-1] != "scheduled" and (owner := os.environ.get(runs.OWNER)):
         threading.Thread(target=_end_with, args=[int(owner)], daemon=True).start()
     try:
-        globals()[step](*arguments)
+        with hidden("dask.array"):
+            globals()[step](*arguments)
     except OutOfTime:
         print("The job's `runtime` is nearly over. What was measured is kept.")
         sys.exit(outcomes.OUT_OF_TIME)

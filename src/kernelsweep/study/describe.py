@@ -13,11 +13,12 @@ from types import ModuleType
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
+from kernelsweep.startup import collect_rarely
 from kernelsweep.study.axes import Schema
 from kernelsweep.study.command import is_command, read
 from kernelsweep.study.kernel import Kernel, explain
 from kernelsweep.study.own_packages import own_files
-from kernelsweep.study.source import Source, tops
+from kernelsweep.study.source import Source, locate, tops
 
 IMPORT_SECONDS = 300
 _CUDA_PACKAGES = ("cupy", "cupyx", "cuda", "numba.cuda", "pycuda", "torch", "triton")
@@ -42,6 +43,10 @@ def describe(source: Source) -> Schema:
     return schema
 
 
+def describe_named(name: str) -> Schema:
+    return describe(Source.read(locate(name, Path.cwd())))
+
+
 class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, name: str, *_: Any) -> importlib.machinery.ModuleSpec | None:
         if any(name == package or name.startswith(f"{package}.") for package in _CUDA_PACKAGES):
@@ -56,6 +61,7 @@ class _StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def _main(snapshot: Path, origin: Path, reply: Path) -> None:
+    collect_rarely()
     sys.meta_path.append(_StandIns())  # Last, so that whatever is installed is found first.
     outcome: Schema | KernelsweepError
     try:

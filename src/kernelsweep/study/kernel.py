@@ -34,8 +34,8 @@ class Kernel:
     snapshot: Path
     origin: Path
 
-    @classmethod
-    def load(cls, snapshot: Path, origin: Path) -> "Kernel":
+    @staticmethod
+    def load(snapshot: Path, origin: Path) -> "Kernel":
         """Imports under a name that holds the source's hash, so that no cache outlives an edit."""
         snapshot = snapshot.resolve()
         name = f"kernel_{tops(snapshot, origin)[0].name}"
@@ -50,7 +50,7 @@ class Kernel:
             except BaseException:
                 del sys.modules[name]
                 raise
-        return cls(sys.modules[name], snapshot, origin)
+        return _remembered(sys.modules[name], snapshot, origin)
 
     @property
     def digest(self) -> str:
@@ -140,6 +140,9 @@ class Kernel:
             except ValueError as error:
                 raise KernelsweepError(f"{self.origin}: {name}()'s axis {key!r} {error}") from None
         return declared
+
+
+_remembered = cache(Kernel)  # With its schema, which takes longer than a small problem.
 
 
 def explain(error: BaseException, snapshot: Path, origin: Path) -> str:

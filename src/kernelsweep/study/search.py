@@ -18,7 +18,7 @@ from kernelsweep.study.lattice import Lattice, Values
 MOST_SEARCHES = 1000  # On one target. Each is a job.
 
 
-class Goal(BaseModel, frozen=True):
+class Goal(BaseModel, frozen=True, defer_build=True):
     """One search: among the variants of one problem that need the same allocation."""
 
     held: dict[str, Value]
@@ -26,7 +26,7 @@ class Goal(BaseModel, frozen=True):
     count: int  # The budget, or all its points where those are fewer.
 
 
-class Searches(BaseModel, frozen=True):
+class Searches(BaseModel, frozen=True, defer_build=True):
     """Those of one target."""
 
     name: str

@@ -35,7 +35,7 @@ def choice(*choices: str) -> BeforeValidator:
     return BeforeValidator(Axis("", "tuning", [{"enum": list(choices)}]).convert)
 
 
-class Section(BaseModel, frozen=True):
+class Section(BaseModel, frozen=True, defer_build=True):
     """A mapping that refuses a key which it does not know."""
 
     @model_validator(mode="before")

@@ -20,7 +20,7 @@ _GPU_GRES = re.compile(r"(gpu(?::(?!\d+$)([\w.]+))?)(?::\d+)?")
 _GPU_RESOURCES = ("gpu", "gpu_model", "gres", "cpus_per_gpu", "tasks_per_gpu")
 
 
-class Allocation(BaseModel, frozen=True):
+class Allocation(BaseModel, frozen=True, defer_build=True):
     """What a job asks of the scheduler. Each allocation becomes one rule."""
 
     cores: int
@@ -34,7 +34,7 @@ class Allocation(BaseModel, frozen=True):
         return int(self.resources.get("gpu", 0))
 
 
-class Shard(BaseModel, frozen=True, ser_json_inf_nan="constants"):
+class Shard(BaseModel, frozen=True, defer_build=True, ser_json_inf_nan="constants"):
     """Everything that a job needs, so that no later edit can change or mislabel it."""
 
     name: str

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from kernelsweep.errors import KernelsweepError, unknown
@@ -152,31 +152,43 @@ def _needs(path: Path, content: bytes, root: Path) -> Iterator[Path]:
     if path.suffix != ".py":
         return
     try:
-        nodes = list(ast.walk(ast.parse(content, filename=path)))
+        modules, texts, patterns, knows_its_place = _mentions(content)
     except SyntaxError as error:
         raise KernelsweepError(f"{path}:{error.lineno}: {error.msg}") from None
-    for node in nodes:
-        for module in imported(node):
-            yield from _local_module(module, root)
-    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    named = [file for node in nodes for file in _c_files(node, path.parent)]
-    if any(isinstance(node, ast.Name) and node.id == "__file__" for node in nodes):
+    for module in modules:
+        yield from _local_module(module, root)
+    # Path's own glob refuses an absolute pattern.
+    found = (name for each in patterns for name in glob.glob(each, root_dir=path.parent))  # noqa: PTH207
+    named = [plain(path.parent / name) for name in found if (path.parent / name).is_file()]
+    if knows_its_place:
         named += _beside(path, [text for text in texts if re.fullmatch(r"[\w ./-]{1,200}", text)], root)
     yield from named
-    yield from (file for text in texts for file in included(text.encode(errors="replace"), path.parent, []))
+    for text in (text for text in texts if "include" in text):
+        yield from included(text.encode(errors="replace"), path.parent, [])
     if sources := [file for file in named if file.suffix in C_SUFFIXES]:
         folders = [path.parent / (folder_of(text) or text) for text in texts]
         yield from with_headers(sources, list(filter(os.path.isdir, folders)))
 
 
-def _c_files(node: ast.AST, folder: Path) -> list[Path]:
-    """Those that a string names. What an f-string fills in may be anything."""
-    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
-    pattern = "".join(glob.escape(str(p.value)) if isinstance(p, ast.Constant) else "*" for p in parts)
-    if not pattern.endswith(C_SUFFIXES) or "\0" in pattern:
-        return []
-    found = glob.glob(pattern, root_dir=folder)  # noqa: PTH207 (Path's own refuses an absolute pattern)
-    return [plain(folder / name) for name in found if (folder / name).is_file()]
+@lru_cache(maxsize=1024)  # `solve` reads the source at each call.
+def _mentions(content: bytes) -> tuple[list[str], list[str], list[str], bool]:
+    """A module's imports, its strings, the C files that they name, and whether it uses `__file__`.
+
+    The files are patterns, as what an f-string fills in may be anything.
+    """
+    nodes = list(ast.walk(ast.parse(content)))
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    patterns = [glob.escape(text) for text in texts] + [
+        "".join(glob.escape(str(p.value)) if isinstance(p, ast.Constant) else "*" for p in node.values)
+        for node in nodes
+        if isinstance(node, ast.JoinedStr)
+    ]
+    return (
+        [module for node in nodes for module in imported(node)],
+        texts,
+        [each for each in patterns if each.endswith(C_SUFFIXES) and "\0" not in each],
+        any(isinstance(node, ast.Name) and node.id == "__file__" for node in nodes),
+    )
 
 
 def imported(node: ast.AST) -> list[str]:
