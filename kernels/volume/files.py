@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -40,9 +41,11 @@ def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _through_trimesh(content: bytes, kind: str) -> Bodies:
-    scene = trimesh.load_scene(
-        io.BytesIO(content), kind, process=False, skip_materials=True, fix_texture=False
-    )
+    options: dict[str, Any] = {"process": False, "skip_materials": True, "fix_texture": False}
+    try:
+        scene = trimesh.load_scene(io.BytesIO(content), kind, **options)
+    except UnboundLocalError:
+        raise ValueError("its faces have no list of vertices") from None
     return [(body.vertices, body.faces) for body in scene.geometry.values() if hasattr(body, "faces")]
 
 

@@ -153,6 +153,11 @@ def test_decimal_commas_are_named(volume_of, name):
         volume_of(name, FILES[name].replace(b"1.5", b"1,5"))
 
 
+def test_ply_faces_without_vertices_are_named(volume_of):
+    with pytest.raises(kernelsweep.Refused, match="no list of vertices"):
+        volume_of("a.ply", FILES["text.ply"].replace(b"property list", b"list"))
+
+
 def test_another_kind_of_file(volume_of):
     with pytest.raises(kernelsweep.Refused, match="not an STL, OBJ or PLY"):
         volume_of("a.step", b"ISO-10303")
