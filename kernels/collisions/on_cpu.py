@@ -139,8 +139,4 @@ class Cpu:
         return [self._shared(_solve_tiles, items, portion, world, shares)]
 
     def repeated(self, passes: Passes, times: int) -> Callable[[], None]:
-        def run() -> None:
-            for _ in range(times):
-                perform(passes)
-
-        return run
+        return partial(perform, passes, times=times)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -12,6 +13,7 @@ import psutil
 from kernelsweep import Refused, Run
 from kernelsweep.device.intrinsics import LINE_BYTES
 from kernelsweep.device.unrolling import pointer
+from kernelsweep.interface import perform
 
 from .box import CLOCKS, FAILED_AT, Box
 from .checks import Fields
@@ -134,12 +136,7 @@ class Cpu:
         return observe
 
     def repeated(self, launches: list[Launch], times: int) -> Launch:
-        def run() -> None:
-            for _ in range(times):
-                for launch in launches:
-                    launch()
-
-        return run
+        return partial(perform, launches, times=times)
 
 
 def set_up(flow: Flow, variant: Variant) -> Run:

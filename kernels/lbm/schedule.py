@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from kernelsweep import Run
+from kernelsweep.interface import perform
 
 from .box import FAILED_AT, Box
 from .checks import NEVER, Fields, Result, probe
@@ -49,9 +50,7 @@ def schedule(box: Box, engine: Engine) -> Run:
         start()
 
     def run() -> Result:
-        for launch in (*early, *late):
-            launch()
-        observe()
+        perform(early, late, [observe])
         return result
 
     return Run(run, reset)

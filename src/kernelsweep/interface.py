@@ -58,11 +58,12 @@ class Run:
         return cls(call, stages={name: partial(perform, stage) for name, stage in stages.items()})
 
 
-def perform(*stages: Iterable[Callable[[], object]]) -> None:
-    """Makes the steps of these stages in turn."""
-    for steps in stages:
-        for step in steps:
-            step()
+def perform(*stages: Iterable[Callable[[], object]], times: int = 1) -> None:
+    """Makes the steps of these stages in turn, that many times over."""
+    for _ in range(times):
+        for steps in stages:
+            for step in steps:
+                step()
 
 
 def check_label(name: object) -> None:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import cupy
 from cuda.bindings import driver
 
+from kernelsweep.interface import perform
+
 _GRAPH_LAUNCHES = 32
 _FIRST_WITH_CONTEXT_EVENTS = 12050
 
@@ -97,18 +99,14 @@ def repeated(launches: Sequence[Callable[[], None]], times: int) -> Callable[[],
     """
     batch = max(1, _GRAPH_LAUNCHES // len(launches))
 
-    def enqueue(count: int) -> None:
-        for _ in range(count):
-            for launch in launches:
-                launch()
-
-    graph = capture(partial(enqueue, batch)) if times >= 2 * batch else None
+    enqueue = partial(perform, launches)
+    graph = capture(partial(enqueue, times=batch)) if times >= 2 * batch else None
 
     def run() -> None:
         if graph is None or _is_capturing():  # A graph cannot be launched into another.
-            return enqueue(times)
+            return enqueue(times=times)
         for _ in range(times // batch):
             graph.replay()
-        enqueue(times % batch)
+        enqueue(times=times % batch)
 
     return run

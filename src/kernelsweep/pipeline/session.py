@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
@@ -54,6 +55,8 @@ class MainSession(Session):
         from kernelsweep.pipeline.invocation import gives_memory, of_command, of_module
         from kernelsweep.pipeline.sweep import Sweep
 
+        # Snakemake's default for `disk_mb` raises this wherever an input is yet to be made.
+        warnings.filterwarnings("ignore", "coroutine 'InputFiles", RuntimeWarning)
         self._workflow, self._key = workflow, key
         self._is_module = not workflow.modifier.is_main_snakefile()
         if workflow.modifier.modify_path("results") != "results":
