@@ -1,6 +1,7 @@
 """The discs, generated or from a file."""
 
 import math
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .records import MASS, PREVIOUS_X, PREVIOUS_Y, RADIUS, VX, VY, WORDS, X, Y
 _SMALLEST_RADIUS = 1e-6  # float32 resolves a sixteenth of it at the walls.
 _EXTREME = 1e18  # Of a velocity, a mass, or the inverse of one.
 _SPEED = 0.1  # In radii.
+_CHUNK = 2**13  # Discs that are generated at a time, in the cache.
 _HEADINGS = {axis: rf"((pos|position)[_. ]?)?{axis}" for axis in "xy"}
 _HEADINGS |= {
     f"v{axis}": rf"(v|vel|velocity)[_. ]?{axis}|{axis}[_. ]?(vel|velocity)|{old}"
@@ -24,14 +26,20 @@ _HEADINGS |= {"r": "r|rad|radius|radii"}
 
 def _records(position: Any, velocity: Any, radius: Any, mass: Any) -> np.ndarray:
     records = np.empty((len(position), WORDS), np.float32)
-    records[:, X : Y + 1] = records[:, PREVIOUS_X : PREVIOUS_Y + 1] = position
-    records[:, VX : VY + 1], records[:, RADIUS], records[:, MASS] = velocity, radius, mass
+    records[:, X], records[:, Y] = records[:, PREVIOUS_X], records[:, PREVIOUS_Y] = position.T
+    records[:, VX], records[:, VY] = velocity.T
+    records[:, RADIUS], records[:, MASS] = radius, mass
     return records
 
 
 def _masses(radius: Any, masses: Masses) -> Any:
     """The lightest disc has the mass 1, for which the default law is stable."""
     return 1 if masses == "equal" else (radius / np.min(radius, initial=1)) ** 2
+
+
+def _ahead(rng: np.random.Generator, draws: int) -> np.random.Generator:
+    bits: Any = deepcopy(rng.bit_generator)
+    return np.random.Generator(bits.advance(draws))
 
 
 def generate(
@@ -45,13 +53,17 @@ def generate(
             f"the radii would be {smallest:.3g} to {smallest * spread:.3g}, and must be from "
             f"{_SMALLEST_RADIUS:g} to 1: change `size`, `area_fraction` or `radius_spread`"
         )
-    position, velocity = (
-        rng.uniform(-1, 1, (size, 2)),
-        rng.uniform(-_SPEED * typical, _SPEED * typical, (size, 2)),
+    # One stream holds all the positions, then the velocities, and then the radii.
+    places, speeds, sizes = (_ahead(rng, draws) for draws in (0, 2 * size, 4 * size))
+    radius = (
+        sizes.uniform(smallest, smallest * spread, size) if spread > 1 else np.broadcast_to(smallest, size)
     )
-    radius = rng.uniform(smallest, smallest * spread, size) if spread > 1 else np.full(size, smallest)
-    position *= 1 - radius[:, None]
-    records = _records(position, velocity, radius, _masses(radius, masses))
+    mass, records = np.broadcast_to(_masses(radius, masses), size), np.empty((size, WORDS), np.float32)
+    for start in range(0, size, _CHUNK):
+        own = radius[some := slice(start, start + _CHUNK)]
+        position = places.uniform(-1, 1, (len(own), 2)) * (1 - own[:, None])
+        velocity = speeds.uniform(-_SPEED * typical, _SPEED * typical, (len(own), 2))
+        records[some] = _records(position, velocity, own, mass[some])
     if name == "random":
         return records
     # By rows of cells, and along x in each. One word holds all that and the index, which sorts fastest.

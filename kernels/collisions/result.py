@@ -23,9 +23,14 @@ class Result(NamedTuple):
     early: Any = ()  # After many, the positions and velocities of a shorter run.
 
 
+def _fastest(velocity: np.ndarray) -> float:
+    return float(np.maximum(velocity.max(initial=0), -velocity.min(initial=0)))
+
+
 def require_stable(velocity: np.ndarray, job: Job) -> None:
-    fastest, first = (float(np.abs(each).max(initial=0)) for each in (velocity, job.records[:, VX : VY + 1]))
-    has_run_away = job.steps > 1 and fastest * job.law.time_step > 2 * _RUNAWAY and fastest > _RUNAWAY * first
+    fastest = _fastest(velocity)
+    crosses_often = job.steps > 1 and fastest * job.law.time_step > 2 * _RUNAWAY
+    has_run_away = crosses_often and fastest > _RUNAWAY * _fastest(job.records[:, VX : VY + 1])
     if has_run_away or not fastest < np.finfo(np.float32).max:
         raise Refused(
             "the velocities grow without bound. Lower `time_step`, `spring`, `damping` or `shear`, or raise "
@@ -36,7 +41,6 @@ def require_stable(velocity: np.ndarray, job: Job) -> None:
 def dataset(result: Result, job: Job) -> "xarray.Dataset":
     import xarray
 
-    require_stable(result.velocity, job)
     vector, length = ("disc", "axis"), "half the box's edge"
     variables = {
         "position": (vector, result.position, "position", length),
@@ -45,8 +49,10 @@ def dataset(result: Result, job: Job) -> "xarray.Dataset":
         "radius": ("disc", job.records[:, RADIUS], "radius", length),
         "mass": ("disc", job.records[:, MASS], "mass", "1"),
     }
-    return xarray.Dataset(
+    answer = xarray.Dataset(
         {name: (v[0], np.array(v[1]), {"long_name": v[2], "units": v[3]}) for name, v in variables.items()},
         {"axis": ["x", "y"]},
         {"size": job.size},
     )
+    require_stable(answer.velocity.values, job)
+    return answer

@@ -37,7 +37,7 @@ class Mesh:
         """[triangle, corner, coordinate]"""
         if self.faces is None:
             return self.vertices.reshape(-1, 3, 3)[triangles]
-        return self.vertices[self.faces[triangles]]
+        return self.vertices.take(self.faces[triangles], axis=0)
 
 
 def store(xp: Any, mesh: Mesh, layout: Layout, precision: Precision, slots: int) -> tuple[Any, Any]:
@@ -66,7 +66,7 @@ def store(xp: Any, mesh: Mesh, layout: Layout, precision: Precision, slots: int)
         vertices = xp.asarray(mesh.vertices)
         for start in range(0, count, _CHUNK):
             faces = xp.asarray(mesh.faces[start : start + _CHUNK])
-            rows[start : start + len(faces)] = vertices[faces].reshape(-1, 9)
+            rows[start : start + len(faces)] = vertices.take(faces, axis=0).reshape(-1, 9)
     rows[count:] = 0
     return coordinates, xp.empty(1, "uint32")
 
