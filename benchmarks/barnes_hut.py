@@ -15,7 +15,7 @@ from functools import cache
 import barnes_hut_peers as peers
 import numba
 import numpy as np
-from common import load_kernel, timing
+from common import load_kernel, note, timing
 
 from kernelsweep.device.arrays import to_host
 
@@ -87,8 +87,9 @@ def on_gpu():
             run, line = ours(kernel.cuda, name, size, level)
             held, ms = (gpu().held_bytes() - before) / size, 1e3 * timing(gpu(), run.call)[0]
             peer = ESPRESSO.get((name, size), {}).get(level)
+            gain = peer and note(f"{name}, {size:,}, {level}", "ESPResSo", peer / ms)
             print(
-                f"{line}{held:5.0f} B{ms:9.3f} ms" + (f"{peer / ms:6.1f}× ESPResSo" if peer else ""),
+                f"{line}{held:5.0f} B{ms:9.3f} ms" + (f"{gain:6.1f}× ESPResSo" if gain else ""),
                 flush=True,
             )
             del run
@@ -109,6 +110,7 @@ def beside(solver, candidates, cases, own_seconds, repeats):
             for level in [level for level in levels if meets(found, level)]:
                 own, line = own_seconds(name, size, level)
                 print(f"{line}{1e3 * own:10.2f} ms{seconds / own:7.1f}× the peer", flush=True)
+                note(f"{name}, {size:,}, {level}", solver.__name__.removesuffix("_solver"), seconds / own)
                 levels.remove(level)
             if not levels:
                 break

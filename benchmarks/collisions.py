@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-from common import load_kernel, timing
+from common import load_kernel, note, timing
 from scipy.spatial import KDTree
 
 from kernelsweep.device.arrays import to_host
@@ -53,7 +53,8 @@ def on_gpu():
         before = gpu.held_bytes()
         run = checked(kernel.cuda, job)
         held, step = (gpu.held_bytes() - before) / job.size, timing(gpu, run.call)[0] / job.steps
-        ratio = f"{sample / 1e3 / step:6.2f}× the sample" if sample else ""
+        gain = sample and note(f"{label}, {job.size:,} discs", "NVIDIA's sample", sample / 1e3 / step)
+        ratio = f"{gain:6.2f}× the sample" if gain else ""
         print(
             f"  {label:<34}{job.size:>10}"
             f"{1e3 * step:9.4f} ms{1e12 * step / job.size:5.0f} ps{held:5.0f} B{ratio}",
@@ -110,6 +111,7 @@ def on_cpu():
             given = job.records[:, :2].copy(), job.records[:, 4:6].copy(), job.records[0, 6]
             assert np.quantile(np.abs(scipy_step(*given) - run.call().velocity), 0.999) < 1e-4 * given[2]
             peer = timing(cpu, lambda given=given: scipy_step(*given), cold=False)[0]
+            note(f"{discs}, {size:,} discs", "SciPy", peer / own[-1])
             ours = "".join(f"{1e3 * seconds:10.3f} ms{peer / seconds:6.1f}×" for seconds in own)
             print(
                 f"{discs:<8}{size:>9}  SciPy {1e3 * peer:10.3f} ms; 1 and {threads} threads:{ours}",

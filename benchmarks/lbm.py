@@ -12,7 +12,7 @@ import sys
 import time
 
 import lbm_peer
-from common import load_kernel
+from common import load_kernel, note
 
 from kernelsweep.device.arrays import to_host
 
@@ -77,6 +77,8 @@ def compare(backend, wait, peers, sizes, entries, free=lambda: None):
         for name, axes in entries.items():
             free()
             rate = our_rate(backend, wait, axes | {"size": size})
+            for peer, theirs in rates.items():
+                note(f"{name}, {'x'.join(map(str, size))}", f"lbmpy, {peer}", rate / theirs)
             print(f"  {name:<28}{rate:10,.0f}{rate / pulling:7.2f}× lbmpy's best pull", flush=True)
         free()
 

@@ -11,7 +11,7 @@ import sys
 import time
 
 import numba
-from common import load_kernel
+from common import load_kernel, note
 from photons_bodies import IMPLANTS, body
 
 from kernelsweep.device.arrays import to_host
@@ -63,7 +63,7 @@ def on_gpu():
         pool.free_all_blocks()
         before, found = pool.total_bytes(), rate("cuda", wait, scene, histories)
         size = (pool.total_bytes() - before) / 1e9
-        ratio = f"{found / peer[name]:6.2f}× MC-GPU" if name in peer else ""
+        ratio = f"{note(name, 'MC-GPU', found / peer[name]):6.2f}× MC-GPU" if name in peer else ""
         print(f"  {name:<28}{found / 1e9:7.2f}e9{size:7.2f} GB{ratio}", flush=True)
 
 

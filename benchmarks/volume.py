@@ -1,25 +1,31 @@
 """The `volume` kernel beside its peers, with a cold cache, every result checked.
 
     python benchmarks/volume.py cpu
+    python benchmarks/volume.py files           from a file to its volume, beside trimesh
     python benchmarks/volume.py gpu [MESH]      needs PyTorch and nvcc
 
 MESH is subdivided to over four million triangles, saved as STL, and read as a user's file would be.
 """
 
 import ctypes
+import math
 import subprocess
 import sys
 import tempfile
+import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import trimesh
-from common import load_kernel, timing
+from common import KNOT, load_kernel, note, subdivided, timing
 
+import kernelsweep
 from kernelsweep.device.cores import available_cores
 
 HERE = Path(__file__).parent
+FORMATS = {"binary.stl": {}, "text.stl": {"file_type": "stl_ascii"}, "text.obj": {}}
+FORMATS |= {"binary.ply": {}, "text.ply": {"encoding": "ascii"}}
 volume = load_kernel("volume").module
 
 
@@ -43,19 +49,48 @@ def compare(device, title, mesh, entries):
             raise SystemExit(f"{name} gave {float(call()) * factor}, not {expected}")
         seconds, timer = timing(device, call)
         first = first or seconds
+        if not name.startswith("ours"):
+            note(f"{title}, {mesh.count:,} triangles", name, seconds / first, ceiling=not factor)
         rate = mesh.count / seconds / 1e9
         print(f"  {name:<24}{seconds * 1e6:11.1f} µs {rate:7.2f} G/s {seconds / first:7.3f}×  ({timer})")
 
 
-def on_cpu():
+def on_cpu(_):
     from kernelsweep.device.cpu import Cpu
 
     cpu = Cpu(available_cores(), threads_are_an_axis=False)
+    ceiling = cpu.measure_ceilings()["ceiling_read"]
     for size in (1000, 100_003, 2**21, 10_000_019):
         mesh = volume.inputs(np.random.default_rng(0), "random", size)
         rows = mesh.corners().reshape(-1, 9)
         entries = {"ours": (volume.cpu(mesh).call, 1), "NumPy expression": (partial(expression, rows), 1)}
         compare(cpu, "random", mesh, entries)
+        rate = rows.nbytes / timing(cpu, entries["ours"][0])[0]
+        note(f"random, {size:,} triangles", "a pure read", rate / ceiling, ceiling=True)
+
+
+def from_files(folder):
+    """The best of three, in a process that has its imports. Both make sure that the mesh is closed."""
+
+    def peer(file):
+        mesh = trimesh.load_mesh(file)
+        assert mesh.is_volume
+        return mesh.volume
+
+    def ours(file):
+        return kernelsweep.solve("volume", mesh=file, target="cpu").volume.item()
+
+    for least in 1, 1e6:
+        mesh = subdivided(KNOT, least)
+        for name, options in FORMATS.items():
+            mesh.export(file := folder / name, **options)
+            assert math.isclose(ours(file), peer(file), rel_tol=1e-6)
+            own, theirs = (
+                min(timeit.repeat(partial(each, file), number=1, repeat=3)) for each in (ours, peer)
+            )
+            case = f"{name}, {len(mesh.faces):,} triangles"
+            ratio = note(case, "trimesh", theirs / own)
+            print(f"  {case:<36}{own:8.3f} s, trimesh {theirs:8.3f} s{ratio:6.2f}×", flush=True)
 
 
 def cub(folder):
@@ -97,14 +132,11 @@ def compiled(rows, **options):
 
 
 def real_mesh(source, folder):
-    mesh = trimesh.load_mesh(source)
-    while len(mesh.faces) < 4e6:
-        mesh = mesh.subdivide()
-    mesh.export(folder / "real.stl")
+    subdivided(source, 4e6).export(folder / "real.stl")
     return volume.inputs(None, folder / "real.stl")
 
 
-def on_gpu(folder, source=HERE.parent / "config/meshes/knot.ply"):
+def on_gpu(folder, source=KNOT):
     import cupy
 
     from kernelsweep.device.gpu import Gpu
@@ -130,4 +162,4 @@ def on_gpu(folder, source=HERE.parent / "config/meshes/knot.ply"):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        on_gpu(Path(scratch), *sys.argv[2:]) if sys.argv[1] == "gpu" else on_cpu()
+        {"gpu": on_gpu, "cpu": on_cpu, "files": from_files}[sys.argv[1]](Path(scratch), *sys.argv[2:])
