@@ -42,7 +42,9 @@ studies:
         collision: [regularised, bgk]
         steps_per_pass: [1, 2]
       - {<<: *flows, flow: channel, boundary: open}
-    where: [collision == regularised or storage != moments]
+    where:
+      - collision == regularised or storage != moments
+      - rows_per_thread != 2 or storage == moments or steps_per_pass > 1
     measure: *brief
 
   photons:

@@ -20,6 +20,8 @@ import yaml
 from common import KNOT, subdivided
 from photons_bodies import body
 
+from kernelsweep.device.nvml import has_gpu
+
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "kernelsweep"]
 CALLS = """
@@ -120,5 +122,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         write_inputs()
         solves(sys.argv[1], sys.argv[2:] or CASES)
-        if not sys.argv[2:]:
+        if not sys.argv[2:] and has_gpu() == (sys.argv[1] == "gpu"):  # The demo takes a GPU if it can.
             workflow()

@@ -1,6 +1,7 @@
 """A project folder in which the tests run the real commands."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -19,6 +20,12 @@ from kernelsweep.store.table import table
 ROOT = Path(__file__).parents[1]
 KERNELS = ROOT / "tests/kernels"
 BIN = Path(sys.executable).parent
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    """A page's examples."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 class Project:

@@ -1,5 +1,7 @@
+import pytest
 from helpers import ROOT
 
+from kernelsweep.measure import answer, loading
 from kernelsweep.pipeline.sweep import Sweep
 from kernelsweep.study.document import Document
 from kernelsweep.study.source import named_kernels
@@ -7,9 +9,21 @@ from kernelsweep.study.source import named_kernels
 VARIANTS = ROOT / "benchmarks/variants.yaml"
 
 
-def test_the_variants_hold_every_choice_of_every_kernel(tmp_path, monkeypatch):
+@pytest.fixture
+def plans(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    plans = Sweep(Document.read(VARIANTS), {}, None).plans
+    return Sweep(Document.read(VARIANTS), {}, None).plans
+
+
+def test_every_variant_has_its_programs(plans):
+    pytest.importorskip("numba_cuda")
+    for name, plan in plans.items():
+        kernel = loading.load_kernel(*answer.freeze(name))
+        for point in plan.study.points:
+            assert kernel.call("programs", axes=kernel.arguments("cuda", point.axes, ROOT))
+
+
+def test_the_variants_hold_every_choice_of_every_kernel(plans):
     assert plans.keys() == named_kernels().keys()
     for name, plan in plans.items():
         for axis in plan.study.schema.backends["cuda"].values():

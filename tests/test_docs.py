@@ -1,15 +1,9 @@
 import re
 
 import pytest
-from helpers import ROOT
+from helpers import PAGES, ROOT, blocks
 
 from kernelsweep.variables import ADDENDA, STATUSES, VARIABLES
-
-PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", ["README.md", "config/README.md"])

@@ -37,9 +37,11 @@ def _masses(radius: Any, masses: Masses) -> Any:
     return 1 if masses == "equal" else (radius / np.min(radius, initial=1)) ** 2
 
 
-def _ahead(rng: np.random.Generator, draws: int) -> np.random.Generator:
-    bits: Any = deepcopy(rng.bit_generator)
-    return np.random.Generator(bits.advance(draws))
+def _set_aside(rng: Any, draws: int) -> np.random.Generator:
+    """A generator for the next so many draws, which `rng` skips."""
+    own: np.random.Generator = deepcopy(rng)
+    rng.bit_generator.advance(draws)
+    return own
 
 
 def generate(
@@ -53,11 +55,8 @@ def generate(
             f"the radii would be {smallest:.3g} to {smallest * spread:.3g}, and must be from "
             f"{_SMALLEST_RADIUS:g} to 1: change `size`, `area_fraction` or `radius_spread`"
         )
-    # One stream holds all the positions, then the velocities, and then the radii.
-    places, speeds, sizes = (_ahead(rng, draws) for draws in (0, 2 * size, 4 * size))
-    radius = (
-        sizes.uniform(smallest, smallest * spread, size) if spread > 1 else np.broadcast_to(smallest, size)
-    )
+    places, speeds = _set_aside(rng, 2 * size), _set_aside(rng, 2 * size)
+    radius = rng.uniform(smallest, smallest * spread, size) if spread > 1 else np.broadcast_to(smallest, size)
     mass, records = np.broadcast_to(_masses(radius, masses), size), np.empty((size, WORDS), np.float32)
     for start in range(0, size, _CHUNK):
         own = radius[some := slice(start, start + _CHUNK)]

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernelsweep.device.warps import LANES
+
 from .lattice import C, Q, X, Y
 from .variant import Scheme, Variant
 
-MOST_THREADS, WARP = 1024, 32
+MOST_THREADS = 1024
 
 # Populations that always go to another thread, and those that do so only from a thread's outer row.
 SIDEWAYS, ALONG_Y = C[:, X] != 0, (C[:, X] == 0) & (C[:, Y] != 0)
@@ -55,8 +57,8 @@ def block_for(variant: Variant, scheme: Scheme, shared_bytes: float) -> Block:
         return Block.of(*variant.block_shape, rows, steps)
     registers = variant.max_registers or min(_registers(variant, scheme, rows), _MOST_REGISTERS)
     registers += -registers % _REGISTER_STEP
-    most = min(_FILE_REGISTERS // (registers * WARP) * WARP * _FILES, MOST_THREADS)
-    blocks = (Block.of(x, y, rows, steps) for x in (WARP, WARP // 2) for y in range(1, WARP + 1))
+    most = min(_FILE_REGISTERS // (registers * LANES) * LANES * _FILES, MOST_THREADS)
+    blocks = (Block.of(x, y, rows, steps) for x in (LANES, LANES // 2) for y in range(1, LANES + 1))
     fitting = [
         block for block in blocks if block.threads <= most and block.shared_bytes(variant) <= shared_bytes
     ]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kernelsweep import Refused
+from kernelsweep.study import number_rows
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,9 @@ def size_of(path: Path) -> tuple[int, int, int]:
 
 def _open(path: Path) -> np.ndarray:
     try:
-        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+        return np.asarray(number_rows.mapped(path))
     except ValueError as error:
-        raise Refused(
-            f"{path.name} is not a whole .npy file of numbers, as np.save writes: {error}"
-        ) from None
+        raise Refused(f"{path.name} is not a whole .npy file of numbers: {error}") from None
 
 
 def _require_labels(name: str, values: np.ndarray) -> None:

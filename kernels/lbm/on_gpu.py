@@ -1,11 +1,11 @@
 """The CUDA back end: the launches of a run."""
 
 from kernelsweep import Run
+from kernelsweep.device.warps import LANES
 
 from .box import Box
 from .checks import Fields
 from .flows import Flow
-from .gpu_blocks import WARP
 from .gpu_programs import CELL_BLOCK, helpers, pass_of
 from .plain import Window
 from .schedule import Launch, schedule
@@ -17,7 +17,7 @@ def _over_cells(
     size: tuple[int, ...], block: tuple[int, int] | None = None
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The grid and block of a launch with a thread for each cell. By default, few threads are idle."""
-    wide = min((CELL_BLOCK, 128, 64, WARP), key=lambda wide: -size[0] % wide)
+    wide = min((CELL_BLOCK, 128, 64, LANES), key=lambda wide: -size[0] % wide)
     block = block or (wide, CELL_BLOCK // wide)
     return (-(-size[0] // block[0]), -(-size[1] // block[1]), size[2]), block
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelsweep import Refused
+from kernelsweep.study import number_rows
 
 from .beam import Triple
 from .limits import LONGEST_SIDE, MOST_VOXELS, VOXEL_MM
@@ -23,7 +24,7 @@ def load(given: Any, voxel_size: Triple | None, materials: int) -> tuple[np.ndar
         if not isinstance(given, Path):
             values = np.asarray(given)
         elif name.casefold().endswith(".npy"):
-            values = np.lib.format.open_memmap(given, mode="r")
+            values = number_rows.mapped(given)
         elif name.casefold().endswith(_SUFFIXES):
             values, voxel_size = _nifti(given, voxel_size)
         else:

@@ -6,9 +6,9 @@ import numpy as np
 from numba import cuda
 
 from kernelsweep.device.intrinsics import VECTOR_BYTES, load_vector, store_vector
+from kernelsweep.device.warps import ALL, LANES
 
 from .mesh import Variant
-from .sums import EVERY_LANE, WARP
 from .tetrahedra import AOS, FORMULAS, LAYOUTS, six_volumes, triangle
 
 
@@ -20,8 +20,8 @@ def tetrahedron(variant: Variant) -> Any:
     """A device function that gives triangle i's term. A warp calls it together, with 32 in a row."""
     layout, formula = LAYOUTS[variant.layout], FORMULAS[variant.formula]
     real = np.dtype(variant.precision).type
-    vectors = WARP * 9 * np.dtype(real).itemsize // VECTOR_BYTES
-    whole = vectors - vectors % WARP
+    vectors = LANES * 9 * np.dtype(real).itemsize // VECTOR_BYTES
+    whole = vectors - vectors % LANES
 
     @cuda.jit(device=True)
     def direct(coordinates: Any, faces: Any, slots: int, i: int) -> float:
@@ -37,13 +37,13 @@ def tetrahedron(variant: Variant) -> Any:
         rows = cuda.shared.array(0, real, alignment=VECTOR_BYTES)
         thread = np.int64(cuda.threadIdx.x)
         source, target = (i >> 5) * vectors + (thread & 31), (thread >> 5) * vectors + (thread & 31)
-        for k in range(vectors // WARP):
-            store_vector(rows, target + WARP * k, load_vector(coordinates, source + WARP * k))
-        if thread & 31 < vectors % WARP:
+        for k in range(vectors // LANES):
+            store_vector(rows, target + LANES * k, load_vector(coordinates, source + LANES * k))
+        if thread & 31 < vectors % LANES:
             store_vector(rows, target + whole, load_vector(coordinates, source + whole))
-        cuda.syncwarp(EVERY_LANE)
+        cuda.syncwarp(ALL)
         term = six_volumes(formula, triangle(AOS, rows, faces, slots, thread))
-        cuda.syncwarp(EVERY_LANE)
+        cuda.syncwarp(ALL)
         return np.float64(term)
 
     return staged if layout == AOS else direct

@@ -10,7 +10,9 @@ def read(text: bytes) -> tuple[np.ndarray, np.ndarray]:
     text = re.sub(rb"#.*", b"", b"\n" + text.lower()).replace(b" \n", b"\n")
     if b"\\\n" in text:
         text = re.sub(rb"\n[vf] (?:.*\\\n)+", lambda lines: re.sub(rb" ?\\\n", b" ", lines[0]), text)
-    text = re.sub(rb"/\S*", b"", text)
+    text = re.sub(rb"/\S*", b"", text).replace(b"nan(ind)", b"nan")  # As MSVC prints it.
+    while b"  " in text:
+        text = text.replace(b"  ", b" ")
     if short := re.search(rb"\n([vf](?: \S++){0,2}+) ?\n", text + b"\n"):
         raise ValueError(f"the line {short[1].decode()!r} is incomplete")
     positions, polygons = re.findall(rb"\nv (.*)", text), re.findall(rb"\nf (.*)", text)

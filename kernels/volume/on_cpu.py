@@ -1,4 +1,4 @@
-"""The CPU back end: vectorised sums of chunks, spread over the threads."""
+"""The CPU back end: sums of chunks, spread over the threads."""
 
 from collections.abc import Callable
 from functools import cache, partial

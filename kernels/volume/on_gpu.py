@@ -9,10 +9,11 @@ from numba import cuda as gpu
 
 from kernelsweep import Program, Refused, Run
 from kernelsweep.device.intrinsics import opaque
+from kernelsweep.device.warps import LANES
 
 from .loads import shared_bytes, tetrahedron
 from .mesh import Mesh, Variant, store
-from .sums import ANSWER, MOST_BLOCKS, SUMS_LENGTH, WARP, finish
+from .sums import ANSWER, MOST_BLOCKS, SUMS_LENGTH, finish
 from .tetrahedra import at
 
 MOST_THREADS = 1024
@@ -79,8 +80,8 @@ _REDUCE = Program(_reduce, "float64[::1], float64[::1]", launch_bounds=_REDUCE_B
 @cache
 def passes(variant: Variant) -> list[Program]:
     block = variant.block_size
-    if block % WARP or not 0 < block <= MOST_THREADS:
-        raise Refused(f"block_size must be a multiple of {WARP} up to {MOST_THREADS}, not {block}")
+    if block % LANES or not 0 < block <= MOST_THREADS:
+        raise Refused(f"block_size must be a multiple of {LANES} up to {MOST_THREADS}, not {block}")
     scheme = {"fused": _fused, "two_pass": _each_triangle, "serial": _serial_tiles}[variant.reduction]
     kernel = scheme(tetrahedron(variant), block, variant.items_per_thread)
     # Left to itself, the compiler spills in order to fit two of the largest blocks on a multiprocessor.
@@ -117,11 +118,5 @@ def set_up(mesh: Mesh, variant: Variant) -> Run:
             "map": first.bind(tiles, block, *stored, terms, shared_bytes=shared),
             "reduce": _REDUCE.bind(grid, _REDUCE_BLOCK, terms, sums),
         }
-    result = sums[ANSWER]
-
-    def run() -> Any:
-        for launch in launches.values():
-            launch()
-        return result
-
-    return Run(run, stages=launches if len(launches) > 1 else {})
+    run = Run.in_stages({name: [launch] for name, launch in launches.items()}, sums[ANSWER])
+    return run if len(launches) > 1 else Run(run.call)

@@ -6,11 +6,9 @@ import numpy as np
 from numba import cuda
 
 from kernelsweep.device.intrinsics import opaque
+from kernelsweep.device.warps import LANES, total
 
 from .tetrahedra import at, volume
-
-WARP = 32
-EVERY_LANE = 0xFFFFFFFF
 
 # One array of float64 holds the answer, the count of blocks that have arrived, and each block's sum.
 ANSWER, ARRIVED, OF_BLOCKS = 0, 1, 4
@@ -19,23 +17,16 @@ SUMS_LENGTH = OF_BLOCKS + MOST_BLOCKS
 
 
 @cuda.jit(device=True)
-def _warp_sum(value: float) -> float:
-    for distance in (16, 8, 4, 2, 1):
-        value += cuda.shfl_xor_sync(EVERY_LANE, value, distance)
-    return value
-
-
-@cuda.jit(device=True)
 def _block_sum(value: float, block: int) -> float:
     """Valid in the first warp."""
-    of_warps = cuda.shared.array(WARP, np.float64)
+    of_warps = cuda.shared.array(LANES, np.float64)
     thread = np.uint32(cuda.threadIdx.x)
-    value = _warp_sum(value)
+    value = total(value)
     if cuda.laneid == 0:
         of_warps[np.uint32(thread >> 5)] = value
     cuda.syncthreads()
-    if thread < WARP:
-        value = _warp_sum(of_warps[thread] if thread < block // WARP else 0.0)
+    if thread < LANES:
+        value = total(of_warps[thread] if thread < block // LANES else 0.0)
     return value
 
 

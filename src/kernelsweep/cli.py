@@ -113,14 +113,10 @@ def solve(
     if output and (output.is_dir() or not output.parent.is_dir()):
         raise KernelsweepError(f"cannot write {output}: give a file in a folder that exists")
 
-    import xarray
-
     from kernelsweep.files import replacing
     from kernelsweep.measure import answer
     from kernelsweep.study.kernel import explain
 
-    with hidden("dask.array"):  # xarray asks only once, and the kernel may still import it.
-        xarray.Variable((), 0)
     faulthandler.enable()
     paths = answer.freeze(kernel)
     try:
@@ -135,7 +131,7 @@ def solve(
             f"{label} = {variable.item()!r}" if variable.ndim == 0 else f"{label}: {variable.dtype} ({shape})"
         )
     if output:
-        with replacing(output) as scratch, hidden("distributed"):
+        with replacing(output) as scratch, hidden("dask.array"), hidden("distributed"):
             dataset.to_netcdf(scratch, engine="netcdf4", auto_complex=True)
         print(f"wrote {output}")
 
@@ -150,8 +146,8 @@ def kernels(
     from kernelsweep.study.describe import describe_named
     from kernelsweep.study.source import named_kernels
 
-    with ProcessPoolExecutor(_IMPORTED_AT_ONCE) as pool:
-        schemas = {name: pool.submit(describe_named, name) for name in names or named_kernels()}
+    pool = ProcessPoolExecutor(_IMPORTED_AT_ONCE)
+    schemas = {name: pool.submit(describe_named, name) for name in names or named_kernels()}
     for name, described in schemas.items():
         try:
             schema = described.result()

@@ -1,6 +1,5 @@
-"""Shortens the start and the end of kernelsweep's own processes. A program that imports it is left alone."""
+"""Shortens the start of kernelsweep's own processes. A program that imports it is left alone."""
 
-import atexit
 import gc
 import sys
 from collections.abc import Iterator
@@ -11,7 +10,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's 700 makes imports a fifth slo
 
 def collect_rarely() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Spares the last collection.
 
 
 @contextmanager

@@ -80,12 +80,23 @@ def test_a_difference_that_cannot_account_for_the_gap_is_no_cause(slow):
             "it is held to a smaller error (1.0e-03 against 1.0e-02)",
         ),
         ({"error": 3e-3}, {"error": 2e-5}, "it is more exact (an error of 2.0e-05 against 3.0e-03)"),
+        ({"error": 3e-3}, {"error": 0}, "it is more exact (an error of 0.0e+00 against 3.0e-03)"),
         ({"error": 3e-7}, {"error": 0}, "it spills registers (64 B a thread against none) and its occupancy"),
         ({"error": 1e-3}, {"error": 3e-4}, "it spills registers"),
     ],
 )
 def test_spills_are_not_blamed_for_what_exactness_costs(fast, slow, reason):
     assert why(slow | {"spill_bytes": 64, "occupancy": 0.25}, fast).startswith(f": {reason}")
+
+
+def test_spills_are_told_from_a_neighbour_that_is_as_exact():
+    points = [
+        ({"bits": 32, "cap": 0}, 1, USUAL | {"error_limit": 1e-4}),
+        ({"bits": 32, "cap": 40}, 1.1, USUAL | {"error_limit": 1e-4}),
+        ({"bits": 64, "cap": 0}, 2, USUAL | {"error_limit": 1e-9}),
+        ({"bits": 64, "cap": 40}, 6, USUAL | {"error_limit": 1e-9, "spill_bytes": 64, "local_bytes": 64}),
+    ]
+    assert "cap=40 takes 3.00× as long as cap=0: it spills registers" in told(points)
 
 
 def test_at_the_ceiling_the_bytes_are_the_cause_and_not_the_occupancy():

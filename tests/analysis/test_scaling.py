@@ -64,6 +64,12 @@ def test_a_peak_of_throughput():
     assert "Throughput peaks at size=2^22" in text
 
 
+def test_a_vague_exponent_is_not_called_flat():
+    times = {1: 1, 8: 12, 64: 35}
+    text = told([({"size": n}, t, {"seconds_low": t / 2, "seconds_high": t * 2}) for n, t in times.items()])
+    assert "too scattered to show a power of size from 1 to 64 (0.85 ±" in text and "no trend" not in text
+
+
 def test_a_size_that_does_not_matter():
     assert "Time shows no trend with size" in (text := told([({"size": n}, 1) for n in range(1, 9)]))
     assert "with no knee" in text

@@ -45,7 +45,8 @@ def test_the_shape_along_a_tuning_axis(times, expected):
 
 
 @pytest.mark.parametrize(
-    ("beyond", "which"), [({"error": 0.1}, "within max_error"), ({"status": "invalid"}, "that gave a time")]
+    ("beyond", "which"),
+    [({"error": 0.1}, "within max_error"), ({"status": "invalid"}, "that gave a time on this device")],
 )
 @pytest.mark.parametrize(("sign", "side"), [(1, "largest"), (-1, "smallest")])
 def test_a_value_that_was_tried_in_vain_is_not_forgotten(beyond, which, sign, side):
@@ -53,6 +54,12 @@ def test_a_value_that_was_tried_in_vain_is_not_forgotten(beyond, which, sign, si
     assert f"is best at {4 * sign}, the {side} value {which};" in told(points, max_error=0.01).replace(
         "−", "-"
     )
+
+
+def test_a_value_that_comes_only_with_slow_settings_is_not_forgotten():
+    points = [({"n": n, "way": "fast"}, 6 - n, GPU) for n in range(1, 5)]
+    points += [({"n": n, "way": "slow"}, 50, GPU) for n in (4, 5)]
+    assert "n is best at 4, the largest value that can be judged;" in told(points)
 
 
 def test_a_buffers_knee_stands_beside_the_cache():

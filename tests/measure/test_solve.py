@@ -101,3 +101,30 @@ def test_the_command_spares_xarrays_imports_but_not_the_kernels(project):
     command = "kernelsweep", "solve", "k.py", "-o", "a.nc"
     assert project.command(*command).splitlines() == ["result = 3", "wrote a.nc", "loaded:"]
     assert "result = 3\nwrote a.nc\nloaded: dask.array" in project.command(*command, "lazy=yes")
+
+
+def test_a_file_that_a_kernel_leaves_open_is_written(project):
+    project.write("logs.py", "log = open('log.txt', 'w')\ndef say(text): return log.write(text)")
+    project.write(
+        "k.py", "from logs import say\ndef inputs(rng): return 'a'\ndef cpu(x): return lambda: say(x)"
+    )
+    project.command("kernelsweep", "solve", "k.py")
+    assert (project.folder / "log.txt").read_text() == "a"
+
+
+def test_annotations_may_name_what_is_not_imported(project):
+    kernel = project.write(
+        "k.py",
+        """
+        from typing import TYPE_CHECKING, Literal
+        if TYPE_CHECKING:
+            from numpy.random import Generator
+        type Size = Literal[1, 2]
+        def inputs(rng: Generator, size: Size = 1) -> Missing: return size
+        def cpu(x: Missing, factor: Later = 3): return lambda: x * factor
+        Later = float
+        """,
+    )
+    assert kernelsweep.solve(kernel, size="2", factor="1.5").result == 3
+    with pytest.raises(kernelsweep.KernelsweepError, match="size"):
+        kernelsweep.solve(kernel, size=3)

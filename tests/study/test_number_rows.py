@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import kernelsweep
 from kernelsweep import Refused
 from kernelsweep.study import number_rows, row_text
 
@@ -166,3 +167,19 @@ def test_too_many_rows_are_refused(saved):
     for content in ("1 2 3\n" * 3, "1 2 3\n" * 10**6, np.zeros((3, 3))):
         with pytest.raises(Refused, match="limit of 2"):
             read(saved(content), most_rows=2)
+
+
+@pytest.mark.parametrize("kernel", ["barnes_hut", "collisions", "lbm", "photons"])
+def test_every_kernel_refuses_a_damaged_npy_header(tmp_path, kernel):
+    np.save(file := tmp_path / "a.npy", np.zeros((2, 2, 2)))
+    file.write_bytes(file.read_bytes().replace(b"}", b" "))
+    scene = {"voxels": str(file), "voxel_size_mm": 1, "materials": [{"name": "Fe"}]}
+    scene["source"] = {
+        "position_mm": [1, 1, 1],
+        "direction": [0, 1, 0],
+        "half_tangents": [0, 0],
+        "energy_kev": 60,
+    }
+    axis = {"barnes_hut": "particles", "collisions": "discs", "lbm": "obstacle", "photons": "scene"}[kernel]
+    with pytest.raises(kernelsweep.Refused, match=r"np\.save"):
+        kernelsweep.solve(kernel, target="cpu", **{axis: scene if kernel == "photons" else file})

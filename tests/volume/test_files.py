@@ -117,6 +117,8 @@ PRISM += "".join(f"f {i} {i % 5 + 1} {i % 5 + 6} {i + 5}\n" for i in range(2, 6)
 def test_obj_polygons_of_mixed_sizes(volume_of):
     assert volume_of("a.obj", PRISM.encode()) == pytest.approx(6)
     assert volume_of("a.obj", PRISM.replace(" ", "\xa0").encode()) == pytest.approx(6)
+    odd = PRISM.replace("f 1 2 7", "f 1 /1 2 // \\\n\\\n7 /1") + "v -nan(ind) -nan(ind) -nan(ind)"
+    assert volume_of("a.obj", odd.encode()) == pytest.approx(6)
 
 
 @pytest.mark.parametrize(

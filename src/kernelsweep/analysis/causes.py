@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from kernelsweep.analysis.contest import Contrast
+from kernelsweep.analysis.pareto import exactness
 from kernelsweep.analysis.registers import placement
 from kernelsweep.analysis.roofline import roof
 
@@ -13,7 +14,6 @@ _PART = 0.25  # Of the gap, for a cause whose cost can be reckoned.
 _MUCH = 1.5  # For one whose cost cannot.
 _AT_CEILING = 0.8  # A variant this near a ceiling is not held back by anything else.
 _BYTES_A_SPILL = 8  # Fewer spilled bytes than this cost nothing that can be measured.
-_DIGIT, _FLOAT32_LUCK = 10, 1e-5  # Errors that are nearer, or smaller, may differ by rounding alone.
 
 
 class Cause(NamedTuple):
@@ -24,7 +24,7 @@ class Cause(NamedTuple):
 def causes(pair: Contrast, stages: list[str]) -> list[Cause]:
     """The most direct first. Comparisons with NaN are false, so what was not measured is no cause."""
     found = from_compiler(pair), _traffic(pair), _idleness(pair), _issue(pair), _timing(pair, stages)
-    return [*chain(*found), *_exactness(pair)]
+    return [*chain(*found), *(Cause(name, name) for name in filter(None, [exactness(pair)]))]
 
 
 def _over(pair: Contrast, name: str) -> float:
@@ -38,17 +38,9 @@ def _takes_part(pair: Contrast, name: str, rate: float) -> bool:
     return bool((pair.slow[name] - pair.fast[name]) / rate >= _PART * (pair.slow.time - pair.fast.time))
 
 
-def _exactness(pair: Contrast) -> list[Cause]:
-    """A more exact variant does other work, so a difference whose cost cannot be reckoned shows nothing."""
-    slow, fast = pair
-    if slow["error_limit"] < fast["error_limit"]:
-        return [Cause("limit", "error_limit")]
-    return [Cause("error", "error")] * (fast["error"] > _FLOAT32_LUCK and _over(pair, "error") <= 1 / _DIGIT)
-
-
 def from_compiler(pair: Contrast) -> Iterator[Cause]:
     slow = pair.slow
-    if _exactness(pair):
+    if exactness(pair):
         return
     if slow["spill_bytes"] >= _BYTES_A_SPILL and _over(pair, "spill_bytes") >= _MUCH:
         yield Cause("spills", "spill_bytes")
@@ -58,7 +50,7 @@ def from_compiler(pair: Contrast) -> Iterator[Cause]:
 
 def _idleness(pair: Contrast) -> Iterator[Cause]:
     slow, fast = pair
-    if not roof(slow).share >= _AT_CEILING and not _exactness(pair):
+    if not roof(slow).share >= _AT_CEILING and not exactness(pair):
         busy, busier = (row["occupancy"] * min(row["launch_waves"], 1) for row in (slow, fast))
         if (
             slow["launch_waves"] < 1 / _MUCH

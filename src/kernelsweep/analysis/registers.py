@@ -1,8 +1,10 @@
 """Where a GPU variant keeps a thread's data, and what leaving the registers costs."""
 
+from itertools import filterfalse
 from typing import Literal
 
 from kernelsweep.analysis.contest import Contest, Contrast
+from kernelsweep.analysis.pareto import exactness
 from kernelsweep.analysis.rows import Row
 
 Placement = Literal["registers", "local array", "spills"]
@@ -18,7 +20,7 @@ def placement(row: Row) -> Placement | None:
 
 
 def departures(contest: Contest, axes: list[str]) -> list[Contrast]:
-    """Each variant with local memory, beside the fastest one without that is one axis away. Fastest first."""
+    """Each variant with local memory, beside its fastest neighbour that has none and is as exact."""
 
     if not any(row["local_bytes"] > 0 for row in contest.rows):
         return []
@@ -33,5 +35,5 @@ def departures(contest: Contest, axes: list[str]) -> list[Contrast]:
     for row in contest.rows:
         if placement(row) in ("local array", "spills"):
             near = [Contrast(row, clean[key]) for axis in axes if (key := others(row, axis)) in clean]
-            found += sorted(near, key=lambda pair: pair.fast.time)[:1]
+            found += sorted(filterfalse(exactness, near), key=lambda pair: pair.fast.time)[:1]
     return found

@@ -10,7 +10,8 @@ from typing import Any
 
 from kernelsweep.device.cubin import Cubin
 from kernelsweep.interface import Refused
-from kernelsweep.measure.loading import load_kernel, use_job_cache
+from kernelsweep.measure.job_cache import use_job_cache
+from kernelsweep.measure.loading import load_kernel
 from kernelsweep.measure.serving import die_with_parent
 from kernelsweep.study.identity import Point
 from kernelsweep.study.kernel import explain

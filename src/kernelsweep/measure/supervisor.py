@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from kernelsweep.errors import KernelsweepError
+from kernelsweep.measure.ceilings import forget_ceilings
 from kernelsweep.measure.commands.group import GRACE_SECONDS
-from kernelsweep.measure.devices import forget_ceilings
 from kernelsweep.measure.process import WorkerProcess
 from kernelsweep.measure.rematch import play
 from kernelsweep.measure.reproduce import solve_command

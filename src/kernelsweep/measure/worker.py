@@ -10,8 +10,10 @@ from typing import Any
 from kernelsweep.device.cubin import cache
 from kernelsweep.errors import KernelsweepError
 from kernelsweep.interface import Wrong
-from kernelsweep.measure.devices import ceilings, open_device
-from kernelsweep.measure.loading import load_kernel, use_job_cache
+from kernelsweep.measure.ceilings import ceilings
+from kernelsweep.measure.devices import open_device
+from kernelsweep.measure.job_cache import use_job_cache
+from kernelsweep.measure.loading import load_kernel
 from kernelsweep.measure.point import Trial
 from kernelsweep.measure.problem import Problem
 from kernelsweep.measure.serving import serve

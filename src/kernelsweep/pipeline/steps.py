@@ -1,6 +1,8 @@
 """What the rules run: `python -m kernelsweep.pipeline.steps STEP ARGUMENTS...`."""
 
+import atexit
 import fcntl
+import gc
 import math
 import os
 import signal
@@ -26,7 +28,7 @@ _CLOSING_SECONDS = 15  # For the shard file and the packs, before SLURM would en
 def build(shard_file: str, marker: str, cores: str, place: str) -> None:
     from kernelsweep.measure.build import build
     from kernelsweep.measure.devices import require_cuda_packages
-    from kernelsweep.measure.loading import job_cache
+    from kernelsweep.measure.job_cache import job_cache
 
     require_cuda_packages("numba_cuda")
     shard = _begin(shard_file, place)
@@ -37,7 +39,7 @@ def build(shard_file: str, marker: str, cores: str, place: str) -> None:
 
 def measure(shard_file: str, marker: str, cores: str, mebibytes: str, place: str) -> None:
     """The marker is the rule's only output, because Snakemake deletes the outputs of a job that fails."""
-    from kernelsweep.measure.loading import job_cache
+    from kernelsweep.measure.job_cache import job_cache
     from kernelsweep.pipeline import measuring
 
     shard = _begin(shard_file, place)
@@ -122,6 +124,7 @@ def _end_with(owner: int) -> None:
 
 def _main(step: str, *arguments: str) -> None:
     collect_rarely()
+    atexit.register(gc.freeze)  # Spares the last collection.
     if arguments[-1] != "scheduled" and (owner := os.environ.get(runs.OWNER)):
         threading.Thread(target=_end_with, args=[int(owner)], daemon=True).start()
     try:

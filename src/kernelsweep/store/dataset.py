@@ -42,9 +42,10 @@ def _column(variable: Variable, values: list[Any], width: int = 1) -> xr.Variabl
     return described(variable, arrays.column(variable, values, width))
 
 
-def complete(dataset: xr.Dataset, variables: Mapping[str, Variable] = VARIABLES | ADDENDA) -> xr.Dataset:
+def complete(dataset: xr.Dataset) -> xr.Dataset:
     """With a blank for each variable that the file was written without."""
     blanks, width = [None] * dataset.sizes["point"], dataset.sizes["sample"]
+    variables = VARIABLES | ADDENDA
     return dataset.assign(
         {name: _column(each, blanks, width) for name, each in variables.items() if name not in dataset}
     )

@@ -25,7 +25,16 @@ FUNCTIONS |= {"check": ("result", "expected"), "metrics": ("result", "data"), "a
 
 
 _OURS = str(Path(__file__).parents[1])
-_signature = cache(inspect.signature)
+
+
+@cache
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    """An annotation that is no axis's may name what only a type checker imports."""
+    if sys.version_info >= (3, 14):  # The GPU tests run under an earlier one.
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 @dataclass(frozen=True)
@@ -51,10 +60,6 @@ class Kernel:
                 del sys.modules[name]
                 raise
         return _remembered(sys.modules[name], snapshot, origin)
-
-    @property
-    def digest(self) -> str:
-        return tops(self.snapshot, self.origin)[0].name
 
     def has(self, name: str) -> bool:
         # `from numba import cuda` makes a module called `cuda`, which is no back end.

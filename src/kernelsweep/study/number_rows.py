@@ -54,7 +54,7 @@ def read(
                 given, widest if optional and has_room(given, wanted, widest) else wanted, most_rows
             )
             return Rows(values, name, lines)
-        given = _mapped(given) if isinstance(given, Path) else given
+        given = mapped(given) if isinstance(given, Path) else given
         rows = Rows(
             _floats(given, widest if optional and _has_room(given, widest) else wanted, most_rows), name
         )
@@ -69,7 +69,8 @@ def read(
         raise Refused(f"{name}: {error}") from None
 
 
-def _mapped(path: Path) -> np.ndarray:
+def mapped(path: Path) -> np.ndarray:
+    """A .npy file's array, which is read as it is needed. A ValueError completes "the file: ..."."""
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except OSError:

@@ -152,7 +152,7 @@ def _needs(path: Path, content: bytes, root: Path) -> Iterator[Path]:
     if path.suffix != ".py":
         return
     try:
-        modules, texts, patterns, knows_its_place = _mentions(content)
+        modules, texts, patterns, knows_its_place = _mentions(path, content)
     except SyntaxError as error:
         raise KernelsweepError(f"{path}:{error.lineno}: {error.msg}") from None
     for module in modules:
@@ -171,12 +171,12 @@ def _needs(path: Path, content: bytes, root: Path) -> Iterator[Path]:
 
 
 @lru_cache(maxsize=1024)  # `solve` reads the source at each call.
-def _mentions(content: bytes) -> tuple[list[str], list[str], list[str], bool]:
+def _mentions(path: Path, content: bytes) -> tuple[list[str], list[str], list[str], bool]:
     """A module's imports, its strings, the C files that they name, and whether it uses `__file__`.
 
     The files are patterns, as what an f-string fills in may be anything.
     """
-    nodes = list(ast.walk(ast.parse(content)))
+    nodes = list(ast.walk(ast.parse(content, filename=path)))
     texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
     patterns = [glob.escape(text) for text in texts] + [
         "".join(glob.escape(str(p.value)) if isinstance(p, ast.Constant) else "*" for p in node.values)

@@ -8,8 +8,9 @@ from typing import Any
 from kernelsweep.device.base import versions
 from kernelsweep.device.context import gpu_bus_id, gpu_name
 from kernelsweep.device.nvml import driver_version
-from kernelsweep.measure.devices import ceilings, open_device, stored_ceilings
-from kernelsweep.measure.loading import use_job_cache
+from kernelsweep.measure.ceilings import ceilings, stored_ceilings
+from kernelsweep.measure.devices import open_device
+from kernelsweep.measure.job_cache import use_job_cache
 from kernelsweep.study.folders import Folders
 from kernelsweep.study.shards import Shard
 

@@ -101,7 +101,7 @@ def _end(track: Track, contest: Contest, value: float) -> str:
     for rows, which in (
         (contest.rows, "that can be judged"),
         (contest.measured, "within max_error"),
-        (contest.planned, "that gave a time"),
+        (contest.planned, "that gave a time on this device"),
     ):
         if any(is_number(row[track.axis]) and sign * (row[track.axis] - value) > 0 for row in rows):
             return f"the {side} value {which}"

@@ -17,6 +17,7 @@ from kernelsweep.report.topics import dots, race
 
 _MOST_AXES = 3
 _FLAT = 0.05  # An exponent nearer to 0 than this.
+_VAGUE = 0.25  # With a wider interval, a trend may just be unseen.
 _PEAK = 1.15  # What both ends must lose against a rate in between.
 
 
@@ -60,7 +61,9 @@ def _law(results: Results, curve: Curve) -> str:
     ends = [next(x for x in curve.contests if x >= end * (1 - 1e-9)) for end in (power.low, power.high)]
     span = f"from {words.value(ends[0])} to {words.value(ends[1])}"
     exponent = f"{round(power.exponent, 2) + 0.0:.2f} ± {max(power.reach, 0.01):.2f}"
-    if abs(power.exponent) <= max(power.reach, _FLAT):
+    if power.reach > max(abs(power.exponent), _VAGUE):
+        text = f"the times are too few or too scattered to show a power of {axis} {span} ({exponent})"
+    elif abs(power.exponent) <= max(power.reach, _FLAT):
         text = f"time shows no trend with {axis} {span} (exponent {exponent})"
     else:
         text = (

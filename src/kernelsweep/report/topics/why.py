@@ -62,7 +62,7 @@ _PHRASES = {
     "instructions": "it issues more instructions ({slow} against {fast})",
     "throttling": "its clock was throttled ({slow} against {fast})",
     "stage": "the time is lost in the stage {name} ({slow} against {fast})",
-    "limit": "it is held to a smaller error ({slow} against {fast})",
+    "error_limit": "it is held to a smaller error ({slow} against {fast})",
     "error": "it is more exact (an error of {slow} against {fast})",
     "own stage": "its stage {name} alone takes longer ({slow} against {whole} for the whole call)",
 }
@@ -115,12 +115,13 @@ def _gap(results: Results, contest: Contest, pair: Contrast) -> str:
 
 
 def _describe(variable: str) -> tuple[str, Callable[[float], str]]:
-    if variable in ("error", "error_limit"):
-        return variable, "{:.1e}".format
     return _EVIDENCE.get(variable) or (f"stage {variable.removeprefix(STAGE_PREFIX)}", words.seconds)
 
 
 def _phrase(pair: Contrast, cause: Cause) -> str:
+    if cause.variable in ("error", "error_limit"):
+        slow, fast = (f"{row[cause.variable]:.1e}" for row in pair)
+        return _PHRASES[cause.kind].format(slow=slow, fast=fast)
     show = _describe(cause.variable)[1]
     slow, fast = (
         show(row[cause.variable]) if row[cause.variable] > 0 else "none" for row in (pair.slow, pair.fast)
