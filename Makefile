@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The CUDA packages need the Python of .python-version. A later one serves a CPU.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 # The CUDA extra follows the driver: 580 and later run CUDA 13. On a login node, give CUDA=12 or CUDA=13.

@@ -2,7 +2,7 @@
 name: kernelsweep
 channels: [conda-forge, nodefaults]
 dependencies:
-  - python>=3.11,<3.14
+  - python=3.14
   - pip
   # The CUDA packages are wheels that must match each other. Use cuda12 for a driver before 580.
   - pip: [".[cuda13]"]

@@ -9,7 +9,7 @@ import trimesh
 from helpers import PAGES, ROOT, Project, blocks
 
 CHANGES = {
-    r"(?m)^(make|source|python3 -m venv|pip) .*": "",  # The tests run in what these install.
+    r"(?m)^(make|source|python3.14 -m venv|pip) .*": "",  # The tests run in what these install.
     r"(size|histories)=1e\d": r"\1=1e3",
     r"block_size=2048 --target gpu": "--target cpu",
     r"steps=\d+": "steps=2",

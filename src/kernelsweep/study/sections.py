@@ -1,7 +1,7 @@
 """A YAML file read into pydantic models, with errors that name the line. Kernels may import this."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ValidationError, model_validator
 
@@ -11,7 +11,6 @@ from kernelsweep.study.document import Document
 from kernelsweep.study.values import to_float
 
 Number = Annotated[float, BeforeValidator(to_float)]
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class AtKey(ValueError):
@@ -52,7 +51,7 @@ class Section(BaseModel, frozen=True, defer_build=True):
         return given
 
 
-def validated(document: Document, model: type[Model]) -> Model:
+def validated[Model: BaseModel](document: Document, model: type[Model]) -> Model:
     try:
         return model.model_validate(document.content)
     except ValidationError as invalid:
@@ -63,7 +62,9 @@ def validated(document: Document, model: type[Model]) -> Model:
         raise document.error(place, message) from None
 
 
-def read(given: Path | dict[str, Any], model: type[Model], name: str = "the input") -> Model:
+def read[Model: BaseModel](
+    given: Path | dict[str, Any], model: type[Model], name: str = "the input"
+) -> Model:
     """A file, or the dict called `name` that `kernelsweep.solve` got in its place."""
     document = Document.read(given) if isinstance(given, Path) else Document.of(given, name)
     return validated(document, model)
