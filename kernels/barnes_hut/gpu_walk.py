@@ -208,7 +208,8 @@ def kernel(variant: Variant) -> Callable[..., None]:
             first, tally = i32(LANES * chosen[item]), local(TALLIES, i32(0))
             held = i32(min(LANES, size - first))
             is_left = cuda.laneid < held
-            while lanes_with(is_left):
+            lanes_left = lanes_with(is_left)
+            while lanes_left:  # With the ballot in this line, the walk spills more.
                 is_member, row, frame, mean_gap = _next_part(tree.rows, first, is_left, size)
                 is_left = is_left and not is_member
                 target, sums = local(BODY, example), local(SUMS, example)
@@ -237,6 +238,7 @@ def kernel(variant: Variant) -> Callable[..., None]:
                     outcome = pointer(outcomes, OUTCOME * order[i])
                     finish(outcome, totals, pointer(tree.rows, COLUMNS * i), frame.scale, units, met)
                 cuda.syncwarp()
+                lanes_left = lanes_with(is_left)
             if cuda.laneid == 0:
                 for entry in range(TALLIES):
                     tallies[TALLIES * (first // LANES) + entry] = tally[entry]

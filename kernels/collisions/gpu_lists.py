@@ -45,7 +45,8 @@ def _enter_stretch(keys: Any, grid: Grid, window: Any, lists: Any, writes: bool)
         min(i32(cuda.blockIdx.x * each + each), grid.size),
     )
     cuda.syncthreads()
-    while place < end:
+    is_left = place < end
+    while is_left:  # With the comparison in this line, the program is a third longer.
         last = i32(end - 1)  # Four keys are on their way at once.
         ahead = (
             keys[place],
@@ -57,6 +58,7 @@ def _enter_stretch(keys: Any, grid: Grid, window: Any, lists: Any, writes: bool)
             if place < end:
                 _enter(False, key, place, grid, window, lists, writes)
             place = i32(place + BLOCK)
+        is_left = place < end
     cuda.syncthreads()
 
 
