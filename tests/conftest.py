@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from cluster import is_installed, running_cluster
 from helpers import Project, require
@@ -6,6 +8,9 @@ from lab import Lab
 
 from kernelsweep.device import cubin
 from kernelsweep.device.nvml import has_gpu
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -17,7 +17,8 @@ from kernelsweep.errors import KernelsweepError, NodeFault, OutOfTime
 SHARE_GPU = "KERNELSWEEP_SHARE_GPU"
 PATIENCE_SECONDS = 30  # With another process on the GPU.
 
-_BETWEEN_POINTS, _WITHIN_A_POINT = 0.05, 1  # Seconds from one look at the card to the next.
+# Seconds from one look at the card to the next. A process needs longer than the first to create its context.
+_BETWEEN_POINTS, _WITHIN_A_POINT = 0.05, 1
 _STEP_ENDED = re.compile("CANCELLED AT|code 143|SIGTERM")
 # A program can only print these, so they are sought in messages.
 _DISK_FAULTS = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.ESTALE)]
@@ -56,9 +57,8 @@ class Surroundings:
     def glance(self, ended: bool = False) -> None:
         """Many times a second while the worker is busy."""
         self._check_job()
-        if (ended or not self._programs) and (
-            intruders := self._intruders(_BETWEEN_POINTS if ended else _WITHIN_A_POINT)
-        ):
+        interval = _WITHIN_A_POINT if not ended else 0 if self._programs else _BETWEEN_POINTS
+        if (ended or not self._programs) and (intruders := self._intruders(interval)):
             self._disturbance, self._looked = _in_use(intruders), -math.inf if ended else self._looked
 
     def disturbance(self) -> str:

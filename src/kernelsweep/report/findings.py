@@ -43,6 +43,7 @@ class Story:
         return {
             "tally": self.tally,
             "findings": [finding.text for finding in self.leading],
+            "alarms": sum(finding.rank == Rank.ALARM for finding in self.leading),
             "further": len(self.further),
             "mistakes": self.mistakes,
         }
