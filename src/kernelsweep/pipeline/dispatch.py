@@ -31,6 +31,7 @@ from kernelsweep.study.plan import Job
 
 _WAKE_SECONDS = 0.5  # The executor's thread notices the run's end only between two sleeps.
 _LONGEST_POLL_SECONDS = 60
+_REASON_SECONDS = 10  # For SLURM to say which limit a job is over.
 _VARIABLE = re.compile(r"(\$\w+|\$\{\w+\})")
 
 
@@ -43,6 +44,7 @@ class _Followed:
     refusal: str | None = None
     stored: str = ""
     idle_attempts: int = 0
+    stuck_since: float = 0
     failure: str = ""  # Why its last attempt ended, if that was the node's fault.
 
     @property
@@ -201,6 +203,9 @@ class Dispatcher:
             return self._put_off(each, found.values())
         entry = found.get((each.cluster, each.info.external_jobid))
         if entry and outcomes.is_stuck(entry):
+            each.stuck_since = each.stuck_since or time.monotonic()
+            if entry.reason == outcomes.VAGUE and time.monotonic() - each.stuck_since < _REASON_SECONDS:
+                return True
             slurm.cancel(entry.id, entry.cluster)
             return self._fail(each, f"SLURM would never start it: {entry.reason}.")
         if entry and entry.state not in slurm.ENDED:

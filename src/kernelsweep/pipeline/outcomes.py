@@ -14,6 +14,7 @@ _KILLED = 128  # The shell adds a signal's number to this.
 # What sbatch says when the same request may pass later.
 LATER = re.compile(r"(?i)(Max|Grp)Submit|Unable to contact|Socket timed out|temporarily|inactive or drain")
 OWN_LIMIT = re.compile(r"MaxSubmitJob(PerUser)?Limit")
+VAGUE = "PartitionConfig"  # Until the scheduler has looked at the job, and names the limit.
 # Why a job that SLURM has accepted would wait for ever.
 _NEVER = re.compile(
     r"Partition(TimeLimit|NodeLimit|Config)|Invalid(Account|QOS)|\w+NotAllowed|(QOS|Assoc)(Max\w+PerJob|Min)"
